@@ -1,0 +1,1 @@
+"""Constrained timelines from dated news articles, and graph-based summaries."""
