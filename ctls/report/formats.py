@@ -12,6 +12,7 @@ from ..base.errors import InputError, check_choice
 from ..base.files import StrPath, replacing
 from ..base.progress import note
 from ..events.results import Report
+from .page import to_html
 from .prose import to_markdown, to_text
 from .records import to_csv, to_json, to_json_lines, to_timelinejs
 
@@ -21,7 +22,7 @@ FORMATS = ("text", "markdown", "html", "json", "csv", "jsonl", "timelinejs")
 def render(report: Report, format: str = "text", explain: bool = False, width: int | None = None) -> str:
     """`report` in one of `FORMATS`, ending in a newline. Text is wrapped to `width`, if that is given."""
     check_choice("format", format, FORMATS)
-    explaining = {"text": partial(to_text, width=width), "markdown": to_markdown, "json": to_json}
+    explaining = {"text": partial(to_text, width=width), "markdown": to_markdown, "html": to_html, "json": to_json}
     if format in explaining:
         return explaining[format](report, explain)
     if explain:
