@@ -4,7 +4,7 @@
 __all__ = ['FORMATS', 'render', 'output_format', 'save']
 
 # %% ../../nbs/report/formats.ipynb #b8993033
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,12 @@ FORMATS = ("text", "markdown", "html", "json", "csv", "jsonl", "timelinejs")
 def render(report: Report, format: str = "text", explain: bool = False, width: int | None = None) -> str:
     """`report` in one of `FORMATS`, ending in a newline. Text is wrapped to `width`, if that is given."""
     check_choice("format", format, FORMATS)
-    explaining = {"text": partial(to_text, width=width), "markdown": to_markdown, "html": to_html, "json": to_json}
+    explaining: dict[str, Callable[[Report, bool], str]] = {
+        "text": partial(to_text, width=width),
+        "markdown": to_markdown,
+        "html": to_html,
+        "json": to_json,
+    }
     if format in explaining:
         return explaining[format](report, explain)
     if explain:

@@ -21,7 +21,7 @@ def to_latex(frame: pd.DataFrame, digits: int = 3, highest: Sequence[Hashable] =
     table = frame.reset_index(
         drop=numbering, names=[name or " " * (1 + at) for at, name in enumerate(frame.index.names)]
     )
-    table = table.rename_axis(columns=[None] * table.columns.nlevels)
+    table = table.set_axis(table.columns.set_names([None] * table.columns.nlevels), axis="columns")
     styled = table.style.hide().format(precision=digits, na_rep="--", escape="latex")
     styled = styled.format_index(escape="latex", axis="columns")
     if highest:

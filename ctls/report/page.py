@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 # %% ../../nbs/report/page.ipynb #140f0262
-_LANE_ROWS, _MARK_ROOM = 3, 0.03
+_LANE_ROWS, _MARK_ROOM = 3, 0.035
 
 
 @dataclass(frozen=True)
 class Mark:
-    """An entry in its lane. `size` is relative to the mark of the lane's best supported entry."""
+    """An entry in its lane. `size` is its diameter, which is 1 for the report's best supported entry."""
 
     entry: Entry
     place: float
@@ -34,15 +34,14 @@ class Mark:
     size: float
 
 
-def lay_out(result: Result, axis: Axis) -> list[Mark]:
+def lay_out(result: Result, axis: Axis, most_support: int) -> list[Mark]:
     """A mark for each entry."""
-    most = max((entry.support for entry in result.entries), default=1)
     ends, marks = [-1.0] * _LANE_ROWS, []
     for entry in result.entries:
         place = axis.place(entry.date)
         row = next((row for row, end in enumerate(ends) if place - end >= _MARK_ROOM), ends.index(min(ends)))
         ends[row] = place
-        marks.append(Mark(entry, place, row, math.sqrt(entry.support / most)))
+        marks.append(Mark(entry, place, row, math.sqrt(entry.support / most_support)))
     return marks
 
 # %% ../../nbs/report/page.ipynb #882beecd

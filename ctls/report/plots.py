@@ -35,11 +35,11 @@ def _rows(report: Report) -> Iterator[_Row]:
         yield _Row(wording.heading(result), colour, result.entries, is_lane=True)
         named = sorted(result.entries, key=lambda entry: -entry.support)[:NAMED_ENTRIES]
         for entry in sorted(named, key=lambda entry: entry.date):
-            yield _Row(f"{entry.date}  {entry.sentences[0]}", colour, (entry,))
+            author = "[written by a model] " if entry.written else ""
+            yield _Row(f"{entry.date} {author}{entry.sentences[0]}", colour, (entry,))
         if unnamed := len(result.entries) - len(named):
             yield _Row(f"and {wording.counted(unnamed, 'more entry', 'more entries')}, marked in the lane", colour)
-        if not result.entries:
-            yield _Row(wording.remarks(result)[0], colour)
+        yield from (_Row(remark, colour) for remark in wording.remarks(result))
 
 # %% ../../nbs/report/plots.ipynb #3c9e05af
 def _write(axes: Axes, height: int, text: str, bold: bool) -> None:
@@ -81,9 +81,10 @@ def plot(report: Report) -> Figure:
     height = _ABOVE + _ROW * max(len(rows), 1) + _BELOW
     bottom, top = _BELOW / height, 1 - _ABOVE / height
     with paper_style():
-        figure = plt.figure(figsize=(PAGE_WIDTH, height), layout="none")
+        figure = plt.figure(figsize=(PAGE_WIDTH, height))
+        figure.set_layout_engine("none")
         plt.close(figure)  # Or a notebook would show it twice.
-        words = figure.add_axes((0.01, bottom, _LEFT - 0.02, top - bottom), ylim=(len(rows) + 0.5, 0.4))
+        words = figure.add_axes((0.01, bottom, _LEFT - 0.02, top - bottom), ylim=(max(len(rows), 1) + 0.5, 0.5))
         words.set_axis_off()
         _write(words, -1, wording.title(report), bold=True)
         for number, row in enumerate(rows, 1):

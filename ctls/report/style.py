@@ -21,7 +21,7 @@ MUTED = "#555555"
 
 def _settings() -> dict[Any, Any]:
     import seaborn as sns
-    from matplotlib import cycler
+    from matplotlib.rcsetup import cycler
 
     return {
         **sns.axes_style("ticks"),
