@@ -41,18 +41,18 @@ def tfidf_rows(counts: Matrix) -> Matrix:
 # %% ../../nbs/graph/texts.ipynb #f427c8b3
 @dataclass(frozen=True)
 class Texts:
-    """Texts that are compared with each other. Without an `embedder`, the default one is loaded if vectors are needed."""
+    """Texts that are compared with each other. With no `embedder`, the default is loaded when needed."""
 
     items: Sequence[str]
     embedder: Embedder | None = None
 
     @cached_property
-    def terms(self) -> list[list[str]]:
-        return [terms(text) for text in self.items]
+    def lengths(self) -> NDArray[np.int_]:
+        return np.array([len(text.split()) for text in self.items])
 
     @cached_property
     def counts(self) -> Matrix:
-        return count_matrix(self.terms)
+        return count_matrix([terms(text) for text in self.items])
 
     @cached_property
     def tfidf(self) -> Matrix:
@@ -65,6 +65,7 @@ class Texts:
 # %% ../../nbs/graph/texts.ipynb #f8128b0a
 Indices = NDArray[np.intp]
 Rows = Callable[[Indices], NDArray[np.float32]]
+_BLOCK = 2**22
 
 
 def products(left: Matrix, right: Matrix) -> Rows:
@@ -75,5 +76,5 @@ def products(left: Matrix, right: Matrix) -> Rows:
 
 def blocks(rows: Indices, width: int) -> list[Indices]:
     """`rows` in runs so short that a run, with `width` numbers to a row, takes little memory."""
-    height = max(1, 2**23 // max(width, 1))
+    height = max(1, _BLOCK // max(width, 1))
     return [rows[start : start + height] for start in range(0, len(rows), height)]
