@@ -171,14 +171,13 @@ class Served:
 def _client(base_url: str, key: str, timeout: float) -> Any:
     import openai
 
-    key = key or "none"
-    headers: dict[str, Any] = {"Authorization": f"Bearer {key}"}
-    if not _is_openai(base_url):
-        headers |= {"OpenAI-Organization": openai.Omit(), "OpenAI-Project": openai.Omit()}
+    key, private = key or "none", ["OpenAI-Organization", "OpenAI-Project"]
+    private += re.findall(r"^\s*([^:\n]+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.MULTILINE)
+    headers: dict[str, Any] = {} if _is_openai(base_url) else dict.fromkeys(private, openai.Omit())
     return openai.OpenAI(
         base_url=base_url,
         api_key=key,
-        default_headers=headers,
+        default_headers=headers | {"Authorization": f"Bearer {key}"},
         timeout=timeout,
         max_retries=_RETRIES,
         http_client=openai.DefaultHttpxClient(follow_redirects=False),
