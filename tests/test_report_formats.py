@@ -16,6 +16,8 @@ from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 from reports import EXTREMES, HOSTILE, UNSAFE_URLS, saying, spanning
 
 from ctls.base.errors import InputError
@@ -289,6 +291,16 @@ def test_a_plot_keeps_its_words_inside_the_figure_and_off_the_axis(report):
         assert box.x1 <= words.bbox.x1 + 1 and box.y0 >= 0 and box.y1 <= figure.bbox.y1
     assert len(words.texts) > len(report.results)
     assert dict(matplotlib.rcParams.items()) | {"backend": None} == before
+
+
+def test_a_plot_shows_once_in_a_notebook_and_later_figures_still_show():
+    cells = [
+        "from ctls.report import example, plots; plots.plot(example.example_report())",
+        "import matplotlib.pyplot as plt; plt.plot([1, 2]);",
+    ]
+    notebook = NotebookClient(new_notebook(cells=list(map(new_code_cell, cells)))).execute()
+    pictures = [sum("image/png" in output.get("data", {}) for output in cell.outputs) for cell in notebook.cells]
+    assert pictures == [1, 1]
 
 
 def test_a_figure_is_saved_at_its_size_without_type_3_fonts(tmp_path):

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle
 
-import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -81,9 +80,8 @@ def plot(report: Report) -> Figure:
     height = _ABOVE + _ROW * max(len(rows), 1) + _BELOW
     bottom, top = _BELOW / height, 1 - _ABOVE / height
     with paper_style():
-        figure = plt.figure(figsize=(PAGE_WIDTH, height))
+        figure = Figure(figsize=(PAGE_WIDTH, height))
         figure.set_layout_engine("none")
-        plt.close(figure)  # Or a notebook would show it twice.
         words = figure.add_axes((0.01, bottom, _LEFT - 0.02, top - bottom), ylim=(max(len(rows), 1) + 0.5, 0.5))
         words.set_axis_off()
         _write(words, -1, wording.title(report), bold=True)

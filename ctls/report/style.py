@@ -52,9 +52,11 @@ def use_style() -> None:
 
 def paper_style() -> AbstractContextManager[None]:
     """The style, for the length of a `with` block."""
-    import matplotlib
+    import matplotlib.pyplot as plt
 
-    return matplotlib.rc_context(_settings())
+    # A notebook's backend changes settings as it loads. Undoing those after the block would hide all later figures.
+    plt.switch_backend(plt.get_backend())
+    return plt.rc_context(_settings())
 
 # %% ../../nbs/report/style.ipynb #f07ae7de
 def mark_published(axes: "Axes", value: float, name: str, vertical: bool = False) -> None:
