@@ -36,7 +36,7 @@ def literal_columns(units, longest):
 
 
 def literal_graph(units, similarity, p):
-    """The paper's Figure 1, one choice at a time. Returns {node: timestep} and {(source, target): (timestep, weight)}."""
+    """The paper's Figure 1, choice by choice. Gives {node: timestep} and {(source, target): (timestep, weight)}."""
     columns = literal_columns(units, p.segmentation)
     column_of = {node: number for number, column in enumerate(columns) for node in column}
     e, i = p.edges_per_step or len(units), p.increment or len(units)

@@ -28,11 +28,11 @@ def _described(synset: Any) -> Sense:
 
 @cache
 def wordnet_senses(word: str) -> Sequence[Sense]:
-    """The senses of `word` as a noun or a verb in WordNet."""
+    """The senses of `word` as a noun in WordNet."""
     from nltk.corpus import wordnet
 
     try:
-        return [_described(synset) for part in "nv" for synset in wordnet.synsets(word, part)]
+        return [_described(synset) for synset in wordnet.synsets(word, wordnet.NOUN)]
     except LookupError as error:
         raise InputError(
             "concept links need WordNet, which is not installed: run `python -m nltk.downloader wordnet omw-1.4`, "
@@ -40,7 +40,7 @@ def wordnet_senses(word: str) -> Sequence[Sense]:
         ) from error
 
 # %% ../../nbs/graph/concepts.ipynb #ce880555
-_WEAKEST_LINK = 0.3
+_WEAKEST_LINK = 0.5
 
 
 def link_strengths(concepts: Sequence[str], lexicon: Lexicon) -> Matrix:

@@ -33,7 +33,8 @@ def draw_graph(graph: Graph, axes: "Axes", timestep: int | None = None, edges: b
         style = {"arrowstyle": tip, "color": colour, "connectionstyle": "arc3,rad=0.2", "shrinkA": 6, "shrinkB": 6}
         axes.annotate("", tuple(places[edge.target]), tuple(places[edge.source]), arrowprops=style)
     shown = graph.arrivals <= until
-    axes.scatter(*places[shown].T, s=80, c=np.where(graph.arrivals[shown] >= first_new, _NEW, _OLD), zorder=4)
+    across, down = places[shown].T
+    axes.scatter(across, down, s=80, c=np.where(graph.arrivals[shown] >= first_new, _NEW, _OLD), zorder=4)
     axes.set(
         xlabel="Document", ylabel="Timestep", xlim=(0.5, graph.columns.max(initial=0) + 1.5), ylim=(last + 0.5, 0.5)
     )

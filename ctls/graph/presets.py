@@ -64,16 +64,22 @@ class Preset:
 
 # %% ../../nbs/graph/presets.ipynb #3056fecb
 _STATIC = Preset().but(direction="undirected", edges_per_step=None, weighted=True, increment=None)
-_GROWING = Preset(jump=0.5).but(weighted=True)
+_GROWING = Preset().but(weighted=True)
 
 PRESETS = {
     "default": _GROWING.but(
-        segmentation=20, query_similarity="blend", sharpness=4, reranker="coverage", novelty=0.7, standalone=True
+        segmentation=20,
+        jump=0.7,
+        query_similarity="blend",
+        sharpness=2,
+        reranker="coverage",
+        novelty=0.7,
+        standalone=True,
     ),
     "lexrank": _STATIC,
     "lexrank-threshold": _STATIC.but(weighted=False, threshold=0.1),
     "textrank": _STATIC.but(similarity="overlap"),
-    "paper": _GROWING.but(similarity="concept-link", reranker="mmr"),
+    "paper": _GROWING.but(similarity="concept-link", jump=0.5, reranker="mmr"),
     "keywords": _STATIC.but(unit="word", edges_per_step=10),
     "keyphrases": _STATIC.but(unit="phrase", edges_per_step=10),
 }

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .texts import Texts
+from .walk import Scores, shares
 
 _OPENED = re.compile(r"[^\W_]|[`'\"‘“«¿¡$£€]")
 _CLOSED = re.compile(r"[.!?。][\s'\"’”»)]*$")
@@ -39,12 +40,14 @@ def stands_alone(sentence: str) -> bool:
     return is_whole(sentence) and not leans and len(sentence.split()) >= _FEWEST_WORDS and not sentence.endswith("?")
 
 # %% ../../nbs/graph/prose.ipynb #e12689d6
-def quotable(sentences: Texts, words: int, standalone: bool) -> NDArray[np.bool_]:
+def quotable(sentences: Texts, scores: Scores, words: int, standalone: bool) -> NDArray[np.bool_]:
     """Which sentences a summary of `words` may quote: whole ones, and if `standalone` those that stand alone."""
-    lengths = sentences.lengths
-    tests = [(stands_alone, 3 * words), (is_whole, 0)] if standalone else [(is_whole, 0)]
-    for test, needed in tests:
-        passed = np.array([test(sentence) for sentence in sentences.items], bool)
-        if lengths[passed].sum() >= max(needed, lengths.sum() / 2) and (lengths[passed] <= words).any():
-            return passed
-    return np.ones(len(lengths), bool)
+    lengths, fits = sentences.lengths, sentences.lengths <= words
+    whole = np.array([is_whole(sentence) for sentence in sentences.items])
+    if lengths[whole].sum() < lengths.sum() / 2 or not (whole & fits).any():
+        return fits
+    if standalone:
+        alone = np.array([stands_alone(sentence) for sentence in sentences.items])
+        if lengths[alone & fits].sum() >= 3 * words:
+            return whole & (alone | (shares(scores) > 0.25))
+    return whole

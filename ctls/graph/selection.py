@@ -40,8 +40,8 @@ def coverage(texts: Texts, scores: Scores, documents: Sequence[int], novelty: fl
     """A text's merit is the worth, for each of its words, of the word pairs that it would add."""
     holds = count_matrix([_word_pairs(text) for text in texts.items]).sign()
     by_document = count_matrix([[document] for document in documents]).T @ holds.multiply(scores[:, None])
-    worth = by_document.sqrt().sum(axis=0)
-    return lambda chosen, closest: holds @ (worth * (1 - novelty) ** (holds.T @ chosen)) / texts.lengths
+    worth, scale = by_document.sqrt().sum(axis=0), np.sqrt(scores) / texts.lengths
+    return lambda chosen, closest: holds @ (worth * (1 - novelty) ** (holds.T @ chosen)) * scale * (1 - closest)
 
 
 RERANKERS = {"top": top, "mmr": mmr, "coverage": coverage}

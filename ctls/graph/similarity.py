@@ -28,7 +28,8 @@ def _shared_terms(texts: Texts, divisor: Callable[[Counts, Counts, Counts], Coun
 
     def compare_rows(rows: Indices) -> Counts:
         shared = shared_with(rows)
-        return shared / np.maximum(divisor(sizes[rows, None], sizes, shared), 1)
+        shared /= np.maximum(divisor(sizes[rows, None], sizes, shared), 1)
+        return shared
 
     return compare_rows
 

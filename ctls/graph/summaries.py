@@ -73,7 +73,8 @@ class _Comparisons:
 
     @cached_property
     def texts(self) -> Texts:
-        return Texts([unit.text for unit in self.units])
+        items = [unit.text for unit in self.units]
+        return self._contexts if items == self._contexts.items else Texts(items)
 
     def to_units(self, similarity: Similarity, rows: Indices) -> NDArray[np.float32]:
         if similarity not in self._rows:
@@ -137,7 +138,9 @@ class DocumentCluster:
         if kind in KEYWORD_UNITS:
             chosen = select(texts, scores, merit, words, allowed=np.ones(len(units), bool))
         else:
-            chosen = sorted(select(texts, scores, merit, words, allowed=quotable(texts, words, preset.standalone)))
+            chosen = sorted(
+                select(texts, scores, merit, words, allowed=quotable(texts, scores, words, preset.standalone))
+            )
         return Summary(tuple(Sentence(units[node].text, units[node].source, float(scores[node])) for node in chosen))
 
 
