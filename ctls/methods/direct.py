@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['sample_articles', 'direct']
 
-# %% ../../nbs/methods/direct.ipynb #43e45fe0
+# %% ../../nbs/methods/direct.ipynb #693039d8
 import random
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -15,7 +15,8 @@ from ..corpus.sentences import split_sentences
 from ..events.events import Entry
 from ..events.results import Candidate, Request, Result
 from .answers import Reading, Tally, read_events
-from .grounding import ground, grounding_notes, present
+from .choosing import choose
+from .grounding import ground, present
 from .prompts import fill, load_templates, spare_tokens, subject
 from ..models.backends import Prompt
 from ..models.language import LanguageModel
@@ -64,24 +65,18 @@ def _entry(day: date, sentences: Sequence[str], articles: Iterable[Article]) -> 
     date_from = next((event.date_from for event in events if event.date_from), None)
     return Entry(day, tuple(sentences), tuple(event.source for event in events), len(events), date_from, written=True)
 
-# %% ../../nbs/methods/direct.ipynb #952ef166
-def _select(reading: Reading, articles: Sequence[Article], request: Request) -> tuple[list[Entry], list[Candidate]]:
-    entries: list[Entry] = []
-    candidates = []
+# %% ../../nbs/methods/direct.ipynb #f62dd5d7
+def _sift(reading: Reading, articles: Sequence[Article], request: Request) -> tuple[list[Entry], list[Candidate]]:
+    """The entries in a model's answer, and the events that can't be entries."""
+    entries, refused = [], []
     for day, text in dict.fromkeys(reading.events):
         if not request.covers(day):
-            fate = "period"
-        elif not (entry := _entry(day, split_sentences(text)[: request.sentences], articles)):
-            fate = "unsupported"
-        elif request.one_per_day and any(day == earlier.date for earlier in entries):
-            fate = "same day"
-        elif len(entries) == request.dates:
-            fate = "limit"
-        else:
-            fate = None
+            refused.append(Candidate(day, text, dropped="period"))
+        elif entry := _entry(day, split_sentences(text)[: request.sentences], articles):
             entries.append(entry)
-        candidates.append(Candidate(day, text, dropped=fate))
-    return sorted(entries, key=lambda entry: entry.date), candidates
+        else:
+            refused.append(Candidate(day, text, dropped="unsupported"))
+    return entries, refused
 
 # %% ../../nbs/methods/direct.ipynb #98868795
 def direct(
@@ -97,18 +92,12 @@ def direct(
     reading, tally = read_events(reply), Tally("answers", "they were left out")
     tally.count(reply, reading.readable)
     tally.check(model.name)
-    entries, candidates = _select(reading, list(shown), request)
-    remarks = {
-        f"The model read {len(shown):,} of {len(pool):,} articles: no more fit its context.": len(shown) < len(pool),
-        f"Lines of the model's answer that were not dated events: {reading.other_lines}.": reading.other_lines,
-        "The model's answer was cut off at its token limit.": reply.cut,
-    }
-    unsupported = sum(candidate.dropped == "unsupported" for candidate in candidates)
-    return Result(
-        request,
-        tuple(entries),
-        tuple(candidates),
-        more=len({each.date for each in candidates if each.dropped == "limit"} - {entry.date for entry in entries}),
-        notes=(*(remark for remark, holds in remarks.items() if holds), *grounding_notes(entries, unsupported)),
-        usage=model.usage - before,
-    )
+    entries, refused = _sift(reading, list(shown), request)
+    notes = []
+    if len(shown) < len(pool):
+        notes.append(f"The model read {len(shown):,} of {len(pool):,} articles: no more fit its context.")
+    if reading.other_lines:
+        notes.append(f"Lines of the model's answer that were not dated events: {reading.other_lines}.")
+    if reply.cut:
+        notes.append("The model's answer was cut off at its token limit.")
+    return choose(request, [(entry, {}) for entry in entries], refused, notes, model.usage - before)

@@ -3,10 +3,9 @@
 # %% auto #0
 __all__ = ['Stream', 'reacts']
 
-# %% ../../nbs/methods/reacts.ipynb #1d6e6d7e
+# %% ../../nbs/methods/reacts.ipynb #97222bd9
 from collections.abc import Iterable, Sequence
 from datetime import date
-from itertools import chain
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from ..corpus.articles import Article
 from ..events.events import Event
 from ..events.results import Candidate, Request, Result
 from .answers import FIRST_EVENT, Tally, read_events, read_yes
-from .grounding import ground, grounding_notes, present
+from .choosing import choose
+from .grounding import ground, present
 from .matching import Clusters, dated
 from .prompts import fill, load_templates, spare_tokens, subject
 from .reflection import UNDECIDED, Reflection
@@ -26,22 +26,6 @@ from ..models.embedders import Embedder
 from ..models.language import LanguageModel
 from ..models.usage import Usage
 from ..store.store import Store
-
-# %% ../../nbs/methods/reacts.ipynb #7c65bb61
-def _fates(days: Sequence[date], request: Request) -> list[str | None]:
-    """For clusters on these days, best first, the stage that drops each; None for those that make the timeline."""
-    fates: list[str | None] = []
-    seen, chosen = set(), 0
-    for day in days:
-        if request.one_per_day and day in seen:
-            fates.append("same day")
-        elif chosen == request.dates:
-            fates.append("limit")
-        else:
-            fates.append(None)
-            chosen += 1
-        seen.add(day)
-    return fates
 
 # %% ../../nbs/methods/reacts.ipynb #d71ee11e
 _SUMMARY_TOKENS = 256
@@ -130,28 +114,17 @@ class Stream:
         """The timeline of the articles so far."""
         self._summaries.check(self.model.name)
         self._judge.tally.check(self.model.name)
-        clusters, events, vectors = self._clusters.ranked(), self._clusters.events, np.array(self._clusters.vectors)
+        events, vectors = self._clusters.events, np.array(self._clusters.vectors)
         ranked = [
-            make_entry([events[each] for each in members], vectors[members], self.request.sentences)
-            for members in clusters
+            (
+                make_entry([events[each] for each in members], vectors[members], self.request.sentences),
+                {"size": len(members)},
+            )
+            for members in self._clusters.ranked()
         ]
-        fates = _fates([entry.date for entry in ranked], self.request)
-        entries = sorted(
-            (entry for entry, fate in zip(ranked, fates, strict=True) if not fate), key=lambda entry: entry.date
-        )
-        candidates = [
-            Candidate(entry.date, entry.sentences[0], {"size": len(members)}, fate)
-            for entry, members, fate in zip(ranked, clusters, fates, strict=True)
-        ]
+        refused = [candidate for candidates in self._refused.values() for candidate in candidates]
         notes = self._summaries.notes + self._judge.tally.notes + self._checks.notes
-        return Result(
-            self.request,
-            tuple(entries),
-            tuple(chain(candidates, *self._refused.values())),
-            more=len({entry.date for entry in ranked} - {entry.date for entry in entries}),
-            notes=notes + grounding_notes(entries, len(self._refused["unsupported"])),
-            usage=self._usage + self._judge.usage,
-        )
+        return choose(self.request, ranked, refused, notes, self._usage + self._judge.usage)
 
 # %% ../../nbs/methods/reacts.ipynb #4302b7b5
 def reacts(

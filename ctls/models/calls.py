@@ -44,7 +44,7 @@ def _announced(backend: Backend, prompts: Sequence[Prompt], label: str) -> Itera
     if len(prompts) >= _MANY_CALLS:
         note(f"{label}: {len(prompts):,} calls to {backend.name}.")
     for done, (prompt, reply) in enumerate(progress(backend.replies(prompts), label, len(prompts))):
-        if done == 0 and len(prompts) > 1:
+        if done == 1:
             seconds = reply.seconds * sum(len(each.text) for each in prompts) / max(len(prompt.text), 1)
             if seconds >= _LONG_SECONDS:
                 note(f"{label}: expect about {timedelta(seconds=round(seconds))} for the {len(prompts):,} calls.")

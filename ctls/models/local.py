@@ -124,11 +124,12 @@ class Local:
         sizes = [len(self.token_ends(prompt.text)) + prompt.max_tokens for prompt in prompts]
         for batch in _batches(sizes, self.concurrency):
             drafts = {self._draft(prompts[index]): prompts[index] for index in batch}
-            start = time.perf_counter()
-            for count, draft in enumerate(self._decode(list(drafts)), 1):
-                # A draft that ends with its first token did not wait for the rest of the batch to be read.
-                share = (time.perf_counter() - start) / (count if len(draft.tokens) == 1 else len(batch))
-                yield drafts[draft], self._reply(draft, drafts[draft], share)
+            start = last = time.perf_counter()
+            for draft in self._decode(list(drafts)):
+                now = time.perf_counter()
+                # A draft that ends with its first token was computed alone; the others share the batch's time.
+                seconds, last = now - last if len(draft.tokens) == 1 else (now - start) / len(batch), now
+                yield drafts[draft], self._reply(draft, drafts[draft], seconds)
 
     def _draft(self, prompt: Prompt) -> "Draft":
         from ctls.models.decoding import Draft
