@@ -7,12 +7,13 @@ from itertools import product
 import pytest
 from scipy.stats import binomtest
 
+from ctls.api import Timeline, Timelines
 from ctls.base.errors import InputError
 from ctls.evaluation.comparing import evaluate, read_timelines
 from ctls.evaluation.rouge import Rouge, Score, mean_score
 from ctls.evaluation.significance import bootstrap, randomisation_test
 from ctls.events.events import Entry
-from ctls.events.results import Request, Result
+from ctls.events.results import Report, Request, Result
 
 CLOSED = ["2021-03-04", ["The port closed the bridge."]]
 SUED = ["2021-04-12 00:00:00", ["Residents sue the port."]]
@@ -45,7 +46,8 @@ ENTRIES = (Entry(date(2021, 3, 4), tuple(CLOSED[1]), (), 1),)
         ENTRIES,
         [ENTRIES],
         Result(Request(), ENTRIES),
-        [Result(Request(), ENTRIES)],
+        Timeline(Report(None, (Result(Request(), ENTRIES),))),
+        Timelines(Report(None, (Result(Request(), ENTRIES),))),
     ],
 )
 def test_every_form_of_timeline_scores_alike(timeline):

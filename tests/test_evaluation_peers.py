@@ -20,10 +20,10 @@ from ctls.evaluation.comparing import to_days
 from ctls.evaluation.rouge import Rouge
 from ctls.evaluation.timelines import score_timeline
 
-WORDS = """The the of a and was Port port's ports closed closing closure bridge Bridges ferries ferry sued suing children
-    fought better went mice environmental environment agreement agreed inspections controlling generalisation
-    12-week $2.50 1,200 U.S. e-mail don't café naïve İstanbul \u212a 北京 - -- , . () `` '' < a<b > x^2 &amp; yearly
-    skies dying replacement adjustable hopefulness""".split()  # noqa: SIM905
+WORDS = """The the of a and was Port port's ports closed closing closure bridge Bridges ferries ferry sued suing
+    children fought better went mice environmental environment agreement agreed inspections controlling
+    12-week $2.50 1,200 U.S. e-mail don't café naïve İstanbul \u212a 北京 - -- , . () `` '' < a<b > x^2 &amp;
+    generalisation yearly skies dying replacement adjustable hopefulness""".split()  # noqa: SIM905
 
 
 def sentence(rng):

@@ -28,6 +28,7 @@ from types import CodeType, EllipsisType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+import psutil
 
 import ctls
 
@@ -40,7 +41,7 @@ def digest(*parts: object) -> str:
 
 
 def _files(path: Path) -> list[Path]:
-    return [file for file in (path, *sorted(path.rglob("*"))) if file.is_file() and file.suffix != ".pyc"]
+    return [file for file in (path, *sorted(path.rglob("*"))) if file.is_file() and "__pycache__" not in file.parts]
 
 
 def _stamps(path: Path) -> list[tuple[str, int, int]]:
@@ -79,7 +80,7 @@ def _dependencies(sources: list[Path]) -> tuple[list[Path], list[str]]:
     return sorted({*sources, *data}), sorted(libraries)
 
 # %% ../../nbs/benchmarks/fingerprints.ipynb #a469402d
-_STARTED, _THIS_PROCESS = time.time(), secrets.token_hex(8)
+_STARTED, _THIS_PROCESS = psutil.Process().create_time(), secrets.token_hex(8)
 
 
 def code_fingerprint(module: str | None = None) -> str:

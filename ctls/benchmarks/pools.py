@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..base.files import cache_folder
-from .fingerprints import digest
+from .fingerprints import describe_options, digest
 from ..corpus.articles import Article
 from ..models.embedders import DEFAULT_EMBEDDER, load_embedder
 from ..store.store import Store
@@ -33,10 +33,11 @@ def runs_folder(kind: str) -> Path:
 
 @contextmanager
 def indexed(
-    pool: Sequence[Article], visible: Sequence[Article], code: str, embedder: str = DEFAULT_EMBEDDER
+    pool: Sequence[Article], visible: Sequence[Article], code: str, embedder: str | None = None
 ) -> Iterator[Store]:
     """A store of the `visible` articles among `pool`. `code` is a fingerprint of what the index depends on."""
-    path = runs_folder("indexes") / f"{digest(code, embedder, list(pool))}.sqlite"
+    embedder = embedder or DEFAULT_EMBEDDER
+    path = runs_folder("indexes") / f"{digest(code, describe_options({'embedder': embedder}), list(pool))}.sqlite"
     with closing(Store.open(None, load_embedder(embedder))) as store:
         with closing(Store.open(path, store.embedder)) as kept:
             kept.add(pool)

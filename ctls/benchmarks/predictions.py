@@ -5,7 +5,7 @@ __all__ = ['Prediction', 'score_rows', 'provenance', 'to_record', 'from_record',
            'score_participants']
 
 # %% ../../nbs/benchmarks/predictions.ipynb #f25434ef
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import pandas as pd
 from ..base.errors import InputError
 from ..base.files import StrPath
 from ..base.progress import note
-from .datasets import Dataset, SummaryTask, Task, Topic, load_dataset
+from .datasets import Dataset, SummaryTask, Task, load_dataset
 from .duc import read_summary, summary_files
 from .tables import score_columns
 from ..evaluation.comparing import days_from, json_lines, to_pairs
@@ -45,9 +45,14 @@ def score_rows(pairs: Iterable[tuple[Prediction, Task]]) -> pd.DataFrame:
     return pd.DataFrame({"task": task.id, **saved.details, **_scores(saved.output, task)} for saved, task in pairs)
 
 
-def provenance(dataset: Dataset, topic: Topic) -> dict[str, str]:
-    """The columns that say what a row was scored on."""
-    return {"dataset": dataset.name, "protocol": dataset.protocol, "topic": topic.name, "data": topic.fingerprint()}
+def provenance(dataset: Dataset, tasks: Collection[str]) -> dict[str, dict[str, str]]:
+    """For each of these tasks, the columns that say what it was scored on."""
+    known: dict[str, dict[str, str]] = {}
+    for topic in dataset.topics:
+        if ids := [task.id for task in topic.tasks if task.id in tasks]:
+            columns = {"dataset": dataset.name, "protocol": dataset.protocol, "topic": topic.name}
+            known |= dict.fromkeys(ids, columns | {"data": topic.fingerprint()})
+    return known
 
 # %% ../../nbs/benchmarks/predictions.ipynb #a5f9fd72
 def to_record(prediction: Prediction, dataset: Dataset) -> dict[str, Any]:
@@ -77,12 +82,12 @@ def read_predictions(path: StrPath, dataset: StrPath | None = None) -> list[tupl
     if not first or not (folder := dataset or first.get("folder")):
         raise InputError(f"{path}: {'does not say which benchmark it is for' if first else 'holds no prediction'}")
     source, pairs = load_dataset(folder, first.get("protocol")), []
-    columns = {topic.name: provenance(source, topic) for topic in source.topics}
-    waiting = {task.id: (task, columns[topic.name]) for topic in source.topics for task in topic.tasks}
+    waiting = {task.id: task for task in source.tasks}
+    columns = provenance(source, {record["task"] for record in records.values()})
     for place, record in records.items():
         if record["task"] not in waiting:
             raise InputError(f"{place}: {record['task']} is repeated, or is no task of {source.folder}")
-        task, known = waiting.pop(record["task"])
+        task, known = waiting.pop(record["task"]), columns[record["task"]]
         if record.get("data", known["data"]) != known["data"]:
             raise InputError(f"{place}: {task.id} was predicted from other data than {source.folder} now holds")
         pairs.append((from_record(place, {"name": Path(path).stem} | record | known, task), task))
@@ -99,12 +104,12 @@ def rescore(predictions: StrPath, dataset: StrPath | None = None) -> pd.DataFram
 def score_participants(dataset: StrPath) -> pd.DataFrame:
     """The rows of the systems that took part in a year of DUC, named "peer 1" and so on."""
     source, pairs = load_dataset(dataset, "summary"), []
-    peers = summary_files(source.folder, "peers")
-    for topic in source.topics:
-        known, files = provenance(source, topic), peers.get(topic.name.upper(), {})
+    peers, known = summary_files(source.folder, "peers"), provenance(source, {task.id for task in source.tasks})
+    for task in source.tasks:
+        files = peers.get(task.id.upper(), {})
         for number in sorted(filter(str.isdecimal, files), key=int):
-            details = known | {"name": f"peer {number}"}
-            pairs.append((Prediction(topic.name, read_summary(files[number]), details), topic.tasks[0]))
+            details = {"name": f"peer {number}"} | known[task.id]
+            pairs.append((Prediction(task.id, read_summary(files[number]), details), task))
     if not pairs:
         raise InputError(f"{source.folder}: has no systems' summaries in ROUGE/peers")
     return score_rows(pairs)
