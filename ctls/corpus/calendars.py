@@ -21,6 +21,10 @@ class Period:
     def __contains__(self, day: date) -> bool:
         return self.first <= day <= self.last
 
+    def __str__(self) -> str:
+        start = "" if self.first == date.min else f" from {self.first}"
+        return f"the days{start}" + ("" if self.last == date.max else f" up to {self.last}")
+
 
 def year_of(year: int) -> Period:
     return Period(date(year, 1, 1), date(year, 12, 31))

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import partial
 
 from .calendars import Period, month_of, nearest_date, nearest_weekday, unit_around, year_of
 from .tense import Tense, clause_before, tense_at
@@ -34,13 +35,14 @@ class _Setting:
     match: re.Match[str]
     published: date
     previous: Period | None
+    known_tense: Tense | None
 
     def __getitem__(self, group: str) -> str:
         return " ".join((self.match.groupdict().get(group) or "").casefold().split())
 
     @property
     def tense(self) -> Tense | None:
-        return tense_at(self.match.string, *self.match.span())
+        return self.known_tense or tense_at(self.match.string, *self.match.span())
 
     @property
     def before(self) -> str:
@@ -91,7 +93,7 @@ def _year(setting: _Setting) -> int | None:
     return int(setting["year"]) if setting["year"] else None
 
 # %% ../../nbs/corpus/mentions.ipynb #b3b11c60
-@_rule(rf"{_YEAR}\s?(?P<mark>[-/.])\s?(?P<month>[01]?[0-9])\s?(?P=mark)\s?(?P<day>[0-3]?[0-9])(?:T[0-9:]+Z?)?")
+@_rule(rf"{_YEAR}\s?(?P<mark>[-/.])\s?(?P<month>[01]?[0-9])\s?(?P=mark)\s?{_DAY}(?:T[0-9:]+Z?)?")
 def _year_first(setting: _Setting) -> date:
     return date(int(setting["year"]), int(setting["month"]), int(setting["day"]))
 
@@ -126,7 +128,7 @@ def _day_of_month(setting: _Setting) -> date | None:
     if _RECURRING.search(setting.before) or re.match(r"\s(?:each|every) year", setting.after):
         return None
     if (month, day) == (9, 11) and setting.published.year > 2001 and not setting.before.lower().endswith("on "):
-        return date(2001, 9, 11)  # this one has become a name
+        return None  # "September 11" has become a name
     weekday = _WEEKDAYS.index(setting["weekday"]) if setting["weekday"] else None
     earlier = setting.previous
     if earlier and weekday is None and _YEAR_IN_FIGURES.search(setting.before[-60:]):
@@ -258,7 +260,7 @@ _LEAD_IN = 16
 _NEARBY = 400
 
 
-def _read(text: str, cue: re.Match[str], after: int, published: date, previous: Period | None) -> Mention | None:
+def _read(text: str, cue: re.Match[str], after: int, setting: Callable[[re.Match[str]], _Setting]) -> Mention | None:
     """The mention that holds `cue` and starts earliest, though not before `after`."""
     for word in _WORD_START.finditer(text, max(after, cue.start() - _LEAD_IN), cue.start() + 1):
         for pattern, resolve in _RULES:
@@ -266,7 +268,7 @@ def _read(text: str, cue: re.Match[str], after: int, published: date, previous: 
             if not match or match.end() <= cue.start():
                 continue
             try:
-                when = resolve(_Setting(match, published, previous))
+                when = resolve(setting(match))
             except LookupError:
                 continue
             except (ValueError, OverflowError):  # such as 30 February
@@ -275,8 +277,11 @@ def _read(text: str, cue: re.Match[str], after: int, published: date, previous: 
     return None
 
 
-def find_dates(text: str, published: date) -> list[Mention]:
-    """The date mentions in English `text`, in order, resolved against the day on which it was `published`."""
+def find_dates(text: str, published: date, tense: Tense | None = None) -> list[Mention]:
+    """The date mentions in English `text`, in order, resolved against the day on which it was `published`.
+
+    Each is read in the tense of its own sentence, unless a `tense` is given for all.
+    """
     published = published.date() if isinstance(published, datetime) else published
     mentions: list[Mention] = []
     end = 0
@@ -284,7 +289,9 @@ def find_dates(text: str, published: date) -> list[Mention]:
         if cue.start() < end:
             continue
         previous = mentions[-1].period if mentions and cue.start() - end < _NEARBY else None
-        if mention := _read(text, cue, end, published, previous):
+        if mention := _read(
+            text, cue, end, partial(_Setting, published=published, previous=previous, known_tense=tense)
+        ):
             mentions.append(mention)
             end = mention.end
     return mentions

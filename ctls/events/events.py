@@ -29,12 +29,12 @@ CONTEXT_CHARACTERS = 200
 
 
 def cite(article: Article, quote: str) -> Source:
-    """The source for a passage of `article`, with the whole words on either side of it."""
+    """The source for a passage of `article`, with the words on either side of it. The text follows the title."""
     before, found, after = article.text.partition(quote) if quote else ("", "", "")
     if not found:
         if not quote or quote not in (article.title or ""):
             raise ValueError(f"article {article.id} does not contain {quote!r}")
-        before, after = "", ""
+        before, after = "", f"\n{article.text}".rstrip()
     if len(before) > CONTEXT_CHARACTERS:
         before = "… " + before[-CONTEXT_CHARACTERS:].partition(" ")[2]
     if len(after) > CONTEXT_CHARACTERS:

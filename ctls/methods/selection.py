@@ -3,8 +3,9 @@
 # %% auto #0
 __all__ = ['make_entry']
 
-# %% ../../nbs/methods/selection.ipynb #22928f7a
+# %% ../../nbs/methods/selection.ipynb #704e7b98
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,11 @@ from ..models.embedders import Vectors
 _REPEATS = 0.85
 
 
+def _article(source: Source) -> Source:
+    """What is the same for every quote from one article."""
+    return replace(source, quote="", before="", after="")
+
+
 def make_entry(events: Sequence[Event], vectors: Vectors, sentences: int, bias: ArrayLike | None = None) -> Entry:
     """The entry for one day's `events`: at most `sentences` of them that don't repeat each other, and their sources."""
     order = np.argsort(-textrank_scores(vectors, bias).round(12), kind="stable").tolist()
@@ -24,17 +30,17 @@ def make_entry(events: Sequence[Event], vectors: Vectors, sentences: int, bias: 
         if len(chosen) < sentences and all(vectors[row] @ vectors[other] < _REPEATS for other in chosen):
             chosen.append(row)
     shown = [events[row] for row in chosen]
-    sources: dict[tuple[object, ...], Source] = {}
-    for event in [*shown, *(events[row] for row in order)]:
-        source = event.source
-        article = (source.id, source.published, source.title, source.origin)
-        if event in shown or article not in sources:
-            sources[(*article, source.quote) if article in sources else article] = source
+    sources = dict.fromkeys(event.source for event in shown)
+    cited = set(map(_article, sources))
+    for source in (events[row].source for row in order):
+        if _article(source) not in cited:
+            sources[source] = None
+            cited.add(_article(source))
     return Entry(
         date=shown[0].date,
         sentences=tuple(event.text for event in shown),
-        sources=tuple(sources.values()),
-        support=len({key[:4] for key in sources}),
+        sources=tuple(sources),
+        support=len(cited),
         date_from=shown[0].date_from,
         written=any(event.written for event in shown),
     )

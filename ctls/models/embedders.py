@@ -42,6 +42,9 @@ class MiniLM:
 
     name = DEFAULT_EMBEDDER
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_embedder, (self.name,)  # a worker is sent the name, and loads the model once
+
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
         from tokenizers import Tokenizer
@@ -69,6 +72,8 @@ class Encoder:
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    __reduce__ = MiniLM.__reduce__
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
