@@ -179,7 +179,8 @@ def _label(job: Job) -> str:
     columns = job.system.columns()
     settings = json.loads(columns["parameters"]) | {"seed": None, "oracle": shown(job.oracle), "articles": job.articles}
     listed = ", ".join(f"{option}={value}" for option, value in settings.items() if value is not None)
-    return f"{columns['method']}({listed})" if listed else columns["method"]
+    brief = listed if len(listed) <= 100 else f"settings {digest(listed)[:6]}"
+    return f"{columns['method']}({brief})" if listed else columns["method"]
 
 
 def _predictions_path(path: StrPath) -> Path:
