@@ -25,12 +25,13 @@ def plain_name(name: object) -> str:
 
 # %% ../../nbs/corpus/columns.ipynb #331191d6
 _USUAL = {
-    "date": """published publishedat publisheddate publishdate publicationdate pubdate datepublished datepublish
-        webpublicationdate firstpublicationdate firstpublished firstpublishedat publishedon publishedtime publishtime
-        publisheddatetime publishdatetime publicationdatetime publicationtime publishedutc publishingdate timepublished
-        dateofpublication datepublication datetimepub pubtime publishedparsed""",
-    "other date": """date datetime time timestamp day posted postedat postedon dateposted posteddate issued issuedate
-        releasedate dategmt dateutc pd datum fecha created createdat createdutc createddate datecreated seendate""",
+    "publication date": """published publishedat publisheddate publishdate publicationdate pubdate datepublished
+        datepublish webpublicationdate firstpublicationdate firstpublished firstpublishedat publishedon publishedtime
+        publishtime publisheddatetime publishdatetime publicationdatetime publicationtime publishedutc publishingdate
+        timepublished dateofpublication datepublication publisheddateutc publishedatutc pubtime""",
+    "plain date": """datetimepub date datetime time day posted postedat postedon dateposted posteddate issued issuedate
+        releasedate dategmt dateutc pd datum fecha""",
+    "record date": "timestamp created createdat createdutc createddate datecreated creationdate seendate",
     "title": "title headline webtitle headlinemain headlines heading hd titel titre titulo",
     "text": """text bodytext body fulltext maintext plaintext contenttext textcontent content fullcontent rawtext
         cleantext cleanedtext contents article story document paragraphs selftext bodyhtml contenthtml td
@@ -54,12 +55,12 @@ def _plan(names: tuple[Any, ...], chosen: tuple[tuple[str, str], ...]) -> Plan:
     known = []
     for name in names:
         if found := _RANKS.get(plain := plain_name(name)) or _RANKS.get(_SUBJECT.sub("", plain)):
-            known.append((found, name))
+            known.append(((*found, len(str(name))), name))  # "title" before "meta.title"
     plan: Plan = {}
-    for (role, _), name in sorted(known, key=lambda pair: pair[0]):
+    for (role, _, _), name in sorted(known, key=lambda pair: pair[0]):
         plan.setdefault(role, []).append(name)
-    if others := plan.pop("other date", None):
-        plan.setdefault("date", others)
+    tiers = [plan.pop(tier) for tier in ("publication date", "plain date", "record date") if tier in plan]
+    plan.update(zip(("date", "next date"), tiers, strict=False))
     for role, wanted in chosen:
         plan.pop(role, None)
         alike = [name for name in names if plain_name(name) == plain_name(wanted)]
@@ -117,14 +118,15 @@ _BLANKS = {
 
 def cell_text(value: object) -> str:
     """What a cell says; nothing, if it is blank or holds no text."""
+    if isinstance(value, str):
+        return "" if len(text := value.strip()) < 30 and text in _BLANKS else text
     if isinstance(value, list | tuple):
         return "\n".join(piece for item in value if isinstance(item, str) and (piece := item.strip()))
     if isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    if value is None or isinstance(value, bool | dict):
+        return cell_text(value.decode(errors="replace"))
+    if value is None or isinstance(value, dict):
         return ""
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    return "" if len(text) < 30 and text in _BLANKS else text
+    return cell_text(str(int(value) if isinstance(value, float) and value.is_integer() else value))
 
 # %% ../../nbs/corpus/columns.ipynb #158cada5
 _CUT_OFF = re.compile(r"(?:…|\.\.\.)? ?\[\+?\d+ chars\]$|\[(?:…|\.\.\.)\]$")
@@ -140,9 +142,14 @@ def whole_sentences(text: str) -> str:
     return text[: max((start for start, _ in sentence_spans(text)), default=0)].rstrip()
 
 # %% ../../nbs/corpus/columns.ipynb #8a36463a
+_FLAG = re.compile(r"true|false|yes|no|[01yn]|\d\d?:[\d:]+(?: ?[ap]m)?", re.IGNORECASE)
+
+
 def row_stamps(row: Mapping[Any, Any], plan: Plan) -> list[str]:
     """What a row gives as its date, the most trusted first."""
     stamps = [stamp for name in plan.get("date", ()) if (stamp := cell_text(row[name]))]
+    if "next date" in plan and stamps and all(map(_FLAG.fullmatch, stamps)):
+        stamps = [stamp for name in plan["next date"] if (stamp := cell_text(row[name]))]
     if "year" in plan and "month" in plan:
         year, month = cell_text(row[plan["year"][0]]), cell_text(row[plan["month"][0]])
         return [f"{year}-{month}-{stamp}" if len(stamp) <= 2 else stamp for stamp in stamps]

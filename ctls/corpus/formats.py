@@ -61,7 +61,7 @@ def find_format(file: File, columns: Columns) -> Format:
     if file.suffix in _TEXTUAL:
         return _TEXTUAL[file.suffix]
     plain = file.named or file.suffix in _TEXT or file.suffix[1:].isdigit()
-    if file.suffix in (".json", *_JSON_LINES) or re.match(r'(?:\[\s*)?\{\s*"', head):
+    if file.suffix in (".json", *_JSON_LINES) or (plain and re.match(r'(?:\[\s*)?\{\s*"', head)):
         return _json_format(file, head)
     if file.suffix in _XML or (plain and re.match(r"<(?:\?xml|!doctype|html|rss|feed|doc)\b", head, re.IGNORECASE)):
         return _markup_format(head)

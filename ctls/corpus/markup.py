@@ -9,7 +9,7 @@ import re
 import unicodedata
 
 _LINE_END = re.compile("\r\n?|[\v\f\u2028\u2029]")
-_DEBRIS = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff\ud800-\udfff]")
+_DEBRIS = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
 
 
 def tidy(text: str) -> str:

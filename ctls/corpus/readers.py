@@ -20,13 +20,14 @@ from ..base.errors import InputError
 from ..base.files import StrPath
 from ..base.progress import note
 from .articles import Article, Corpus, Document
-from .columns import Columns, Row, flatten, row_stamps
+from .columns import Columns, Row, row_stamps
 from .formats import FIXED_COLUMNS, ONE_ARTICLE, find_format
 from .markup import tidy
+from .records import object_rows
 from .rows import ReadOptions, Skip, Table, checked_rows, finish, read_row
 from .stamps import own_day, possible_orders, read_stamp
 from .tables import frame_rows
-from .unpacking import NoArticles, disk_files, find_files
+from .unpacking import NoArticles, disk_files, find_files, reading
 
 
 @dataclass
@@ -95,13 +96,17 @@ def _loose_rows(paths: list[StrPath], options: ReadOptions) -> Iterator[Row]:
 
 
 def _read_files(paths: list[StrPath], options: ReadOptions, dated: bool) -> Iterator[Document | Skip]:
+    for path in paths:
+        disk_files(path)  # a mistyped last name is refused before the first file is read
     loose = _orders(partial(_loose_rows, paths, options), Columns())
     for file in (file for path in paths for file in find_files(path, options.encoding)):
         try:
             format = find_format(file, options.columns)
             rows = partial(format, file, options.columns)
             columns = Columns() if format in FIXED_COLUMNS else options.columns
-            table = Table(file.path, file.name, columns, loose if format in ONE_ARTICLE else _orders(rows, columns))
+            table = Table(
+                file.path, tidy(file.name), columns, loose if format in ONE_ARTICLE else _orders(rows, columns)
+            )
             results = _read_table(table, rows(), options, dated)
             yield from _not_all_skipped(results, file.path) if file.named and format not in ONE_ARTICLE else results
         except NoArticles as error:
@@ -122,16 +127,15 @@ def _not_all_skipped(results: Iterator[Document | Skip], path: str) -> Iterator[
             kept = True
         yield result
     if not kept:
-        counts = ", ".join(f"{count:,} {cause}" for cause, count in causes.items())
-        raise NoArticles(
-            f"{path}: holds no usable article" + (f" ({counts})" if counts else "") + (f". {detail}" if detail else "")
-        )
+        counts = ", ".join(f"{count:,} {cause}" for cause, count in causes.items()) or "no files"
+        raise NoArticles(f"{path}: holds no usable article ({counts})" + (f". {detail}" if detail else ""))
 
 # %% ../../nbs/corpus/readers.ipynb #28a57b4b
 def _given(document: Document, dated: bool) -> Document | Skip:
-    fields = {name: tidy(value) if isinstance(value, str) else value for name, value in vars(document).items()}
+    fields: dict[str, Any] = {name: getattr(document, name) for name in ("id", "title", "outlet", "url", "origin")}
+    fields = {name: None if value is None else tidy(str(value)) for name, value in fields.items()}
     moment = read_stamp(document.published)
-    fields |= {"text": fields["text"] or "", "published": own_day(moment) if moment else None}
+    fields |= {"text": tidy(document.text or ""), "published": own_day(moment) if moment else None}
     return finish(fields, f"article {fields['id']}", dated)
 
 
@@ -164,7 +168,9 @@ def _read(source: Any, options: ReadOptions, dated: bool) -> Iterator[Document |
             name = f"{paths[0]} and {len(paths) - 1} more" if len(paths) > 1 else str(paths[0])
             yield from _not_all_skipped(_read_files(paths, options, dated), name)
         elif kind == "record":
-            records: list[Row] = [(f"item {at}", flatten(record)) for at, record in enumerate(parts)]
+            with reading("the dictionaries"):
+                trees = enumerate(map(dict, parts))
+                records = [row for at, tree in trees for row in object_rows(f"item {at}", tree, options.columns)]
             yield from _read_held("the dictionaries", partial(iter, records), options, dated)
         elif kind == "frame":
             for frame in parts:

@@ -41,9 +41,14 @@ class ReadOptions:
         except (LookupError, ValueError) as error:
             raise InputError(f"--encoding must be a name such as utf-8 or cp1250, not {self.encoding!r}") from error
         try:
-            ZoneInfo(self.timezone) if self.timezone else None
+            _ = self.zone
         except (LookupError, ValueError, OSError) as error:
             raise InputError(f"--timezone must be a name such as America/New_York, not {self.timezone!r}") from error
+
+    @cached_property
+    def zone(self) -> ZoneInfo | None:
+        """The time zone that these options name."""
+        return ZoneInfo(self.timezone) if self.timezone else None
 
     @cached_property
     def columns(self) -> Columns:
@@ -147,7 +152,7 @@ def read_row(
     stamps, day = row_stamps(row, plan), None
     for stamp in stamps:
         if moment := read_stamp(stamp) or _ordered_day(stamp, where, table, options.date_order, dated):
-            day = own_day(moment, fields["url"], ZoneInfo(options.timezone) if options.timezone else None)
+            day = own_day(moment, fields["url"], options.zone)
             break
     origin = f"{table.name}, {place}" if table.name and place else table.name
     result = finish({**fields, "text": row_text(row, plan), "published": day, "origin": origin}, where, dated)

@@ -7,10 +7,11 @@ __all__ = ['parse_sgml']
 import html
 import re
 from datetime import date
+from string import ascii_uppercase
 
 from .articles import Document, content_id
 from .sentences import one_line
-from .stamps import own_day, read_stamp, readings
+from .stamps import own_day, read_stamp, readings, written_day
 
 
 def _elements(name: str, sgml: str) -> list[str]:
@@ -29,13 +30,18 @@ def _paragraphs(sgml: str) -> list[str]:
     pieces = _PARAGRAPH.split(_TYPESETTING.sub("", _ANNOTATION.sub("", sgml)))
     return [line for piece in pieces if (line := one_line(html.unescape(_TAG.sub(" ", piece))))]
 
-# %% ../../nbs/corpus/sgml.ipynb #c4eea9f7
-def _published(sgml: str) -> date | None:
+# %% ../../nbs/corpus/sgml.ipynb #2812c2c0
+def _stamped(sgml: str) -> date | None:
     stamp = " ".join(_paragraphs(" ".join(_elements("DATE_TIME", sgml) or _elements("DATE", sgml))))
     if re.fullmatch(r"\d{6}", stamp):
         return readings(f"{stamp[:2]}-{stamp[2:4]}-{stamp[4:]}").get("year-first")
     moment = read_stamp(stamp) or readings(stamp).get("month-first")
     return own_day(moment) if moment else None
+
+
+def _published(sgml: str, number: str) -> date | None:
+    stamped, numbered = _stamped(sgml), written_day(number.lstrip(ascii_uppercase))
+    return stamped if stamped and (not numbered or abs((stamped - numbered).days) <= 1) else numbered
 
 
 def parse_sgml(sgml: str) -> list[Document]:
@@ -44,7 +50,8 @@ def parse_sgml(sgml: str) -> list[Document]:
     for element in _elements("DOC", sgml):
         title = " ".join(_paragraphs(" ".join(_elements("HEADLINE", element) or _elements("HL", element)))) or None
         text = "\n".join(_paragraphs("<P>".join(_elements("TEXT", element))))
-        published = _published(element)
-        number = one_line(" ".join(_elements("DOCNO", element))) or content_id(published, title, text)
-        documents.append(Document(id=number, title=title, text=text, published=published))
+        number = one_line(" ".join(_elements("DOCNO", element)))
+        published = _published(element, number)
+        identity = number or content_id(published, title, text)
+        documents.append(Document(id=identity, title=title, text=text, published=published))
     return documents

@@ -6,6 +6,7 @@ __all__ = ['DATE_ORDERS', 'readings', 'possible_orders', 'written_day', 'read_st
 # %% ../../nbs/corpus/stamps.ipynb #3f053854
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
@@ -47,7 +48,7 @@ def possible_orders(stamps: Iterable[object]) -> set[str]:
 # %% ../../nbs/corpus/stamps.ipynb #0dc980fa
 def _counted(number: float) -> date | None:
     """The day or moment of a spreadsheet's serial number or a Unix time."""
-    if 10_000 <= number < 80_000:
+    if 25_570 <= number < 60_000:  # 1970 to 2064
         return _SPREADSHEET_EPOCH + timedelta(days=int(number))
     for per_second in (1, 10**3, 10**6, 10**9):
         if 10**8 * per_second <= number < 4 * 10**9 * per_second:
@@ -55,9 +56,12 @@ def _counted(number: float) -> date | None:
     return None
 
 # %% ../../nbs/corpus/stamps.ipynb #9d00ff45
-_NAME = r"(?P<month>(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6})\.?"
+_NAME = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)\.?"
+)
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_YEAR = r"(?P<year>\d{4}|\d\d)(?!\d)"
+_YEAR = r"(?P<year>\d{4}|\d\d(?![.:]\d))(?!\d)"
 _WRITTEN = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -76,24 +80,23 @@ def written_day(text: str) -> date | None:
     return next(filter(None, (_day(*match.group("year", "month", "day")) for match in found)), None)
 
 # %% ../../nbs/corpus/stamps.ipynb #3c3ace8d
-_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d+)?")
+_NUMBER = re.compile(r"[1-9]\d*(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _COMPACT = re.compile(r"(?:18|19|20)\d{6}(?:\d{4}|\d{6})?(?:\.0)?")
 _ISO = re.compile(r"\d{4}-?\d\d-?\d\d(?:[T ]\d|$)")
 _CLOCK = re.compile(
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::[\d.]+)? ?(?:(?P<half>[ap])\.?m\b\.?)? ?"
-    r"(?:(?P<utc>(?:GMT|UTC?|Z)\b(?! ?[-+]\d)|(?:GMT|UTC)?[-+]00:?00)|(?:GMT|UTC)?[-+][\d:]+|[A-Z]{1,3}T\b)?",
+    r"(?<!\d)(?P<hour>\d\d?):(?P<minute>\d\d)(?::[\d.]+)? ?(?:(?P<half>[ap])\.?m\b\.?)? ?"
+    r"(?:(?P<utc>(?:GMT|UTC?|Z)\b(?! ?[-+]\d)|(?:GMT|UTC)?[-+]00:?00)"
+    r"|(?:GMT|UTC)?[-+][\d:]+|(?!OCT|SEPT)[A-Z]{1,3}T\b)?",
     re.IGNORECASE,
 )
 
 
 def _read_text(stamp: str) -> date | None:
     if _ISO.match(stamp):
-        try:
+        with suppress(ValueError):
             return datetime.fromisoformat(stamp)
-        except ValueError:
-            pass
     if _NUMBER.fullmatch(stamp) and not _COMPACT.fullmatch(stamp):
-        return _counted(float(stamp))
+        return _counted(float(stamp.replace(",", ".")))
     day, clock = written_day(" ".join(_CLOCK.sub(" ", stamp).split())), _CLOCK.search(stamp)
     if not (day and clock and clock["utc"]):
         return day

@@ -13,7 +13,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ..base.errors import InputError
-from .columns import Columns, Row, has_words
+from .columns import Columns, Row, flatten, has_words
 from .unpacking import MAX_RECORD, MAX_WHOLE, MB, File, check_unpacked, reading
 
 _HEADER_ROWS = 50
@@ -80,7 +80,7 @@ def workbook_rows(file: File, columns: Columns) -> Iterator[Row]:
     from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
     content = io.BytesIO(file.read())
-    with reading(file.path, CalamineError):
+    with reading(file.path, CalamineError, NotImplementedError):
         if zipfile.is_zipfile(content):
             with zipfile.ZipFile(content) as parts:
                 _check_held(file, sum(part.file_size for part in parts.infolist()))
@@ -117,13 +117,11 @@ def parquet_rows(file: File, columns: Columns) -> Iterator[Row]:
         table = pyarrow.parquet.ParquetFile(stream, buffer_size=MB, pre_buffer=False)
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         check_unpacked(file.path, sum(group.total_byte_size for group in groups), file.size)
-        number = unpacked = 0
-        for batch in table.iter_batches(batch_size=128, use_threads=False):
-            unpacked += batch.nbytes  # the sizes above count a repeated value once
-            check_unpacked(file.path, unpacked, file.size)
-            for record in batch.to_pylist():
-                number += 1
-                yield f"row {number}", record
+        batches, unpacked = table.iter_batches(batch_size=64, use_threads=False), 0
+        for number, row in enumerate((flatten(record) for batch in batches for record in batch.to_pylist()), 1):
+            unpacked += sum(len(cell) for cell in row.values() if isinstance(cell, str))
+            check_unpacked(file.path, unpacked, file.size)  # the sizes above count a repeated value only once
+            yield f"row {number}", row
 
 
 def frame_rows(frame: Any) -> Iterator[Row]:
@@ -135,4 +133,4 @@ def frame_rows(frame: Any) -> Iterator[Row]:
     names = list(frame.columns)
     for number, values in enumerate(frame.itertuples(index=False, name=None)):
         cells = (value.tolist() if getattr(value, "ndim", 0) else value for value in values)
-        yield f"row {number}", dict(zip(names, cells, strict=True))
+        yield f"row {number}", flatten(dict(zip(names, cells, strict=True)))
