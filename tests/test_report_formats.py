@@ -102,7 +102,7 @@ def test_explanations_show_only_the_nearest_of_thousands(format):
     crowd = tuple(Candidate(date(2021, 5, 1), f"Crowd {n}.", {"relevance": 0.1}, "shortlist") for n in range(3000))
     report = with_lawsuits(candidates=crowd + LAWSUITS.candidates)
     explained = render(report, format, explain=True)
-    assert explained.count("Crowd") == NEAREST_MISSES and "3,000 dropped" in explained
+    assert explained.count("Crowd") == NEAREST_MISSES and "5 of 3,000" in explained
     assert "Ranked 3,001 of 3,004" in explained and "Inspectors closed" in explained
     assert not any(words in render(report, format) for words in ["Crowd", "Ranked"])
 
@@ -119,6 +119,17 @@ def test_an_entry_is_never_given_another_events_scores():
 def test_a_format_without_explanations_says_so(capsys):
     assert render(REPORT, "csv", explain=True) == render(REPORT, "csv")
     assert "no place for explanations" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_notes_that_a_format_cannot_hold_go_to_standard_error(capsys, format):
+    assert "cut off" not in render(with_lawsuits(notes=("The answer was cut off.",)), format)
+    assert "[Focus on the lawsuits.] Note: The answer was cut off." in capsys.readouterr().err
+
+
+def test_a_models_own_day_is_not_called_the_publication_date():
+    shown = render(with_lawsuits(entries=(replace(LAWSUITS.entries[0], date_from=None, written=True),)))
+    assert "Day named by no source" in shown and "publication" not in shown
 
 
 @pytest.mark.parametrize("format", FORMATS)

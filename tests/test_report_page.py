@@ -83,7 +83,7 @@ def test_a_mark_stands_over_its_day_and_opens_its_entry(page, visit):
     assert bar["x"] <= box["x"] + box["width"] / 2 <= bar["x"] + bar["width"]
     mark.click()
     expect(entry.locator("blockquote")).to_be_visible()
-    expect(entry.locator(".ctls-sentences")).to_be_in_viewport()
+    expect(entry.locator(".ctls-sentence")).to_be_in_viewport()
 
 
 def test_every_source_is_there_to_open(page, visit):
@@ -134,6 +134,6 @@ def test_a_fragment_leaves_its_notebook_alone(page):
     fragments = to_fragment(REPORT) + to_fragment(saying("plain"))
     page.set_content(f'{notebook}<div style="color: rgb(200, 201, 202)">{fragments}</div>')
     assert page.evaluate(styles) == before
-    expect(page.locator(".ctls-sentences").first).to_have_css("color", "rgb(200, 201, 202)")
+    expect(page.locator(".ctls-sentence").first).to_have_css("color", "rgb(200, 201, 202)")
     ids = page.locator("[id]").evaluate_all("all => all.map(node => node.id)")
     assert len(ids) == len(set(ids))

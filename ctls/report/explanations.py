@@ -38,15 +38,19 @@ def reasons(result: Result) -> list[str | None]:
 NEAREST_MISSES = 5
 _MEANINGS = {
     "limit": "qualified but did not fit",
+    "other episode": "not the first, second or last one, as was asked",
+    "period": "outside the days asked for",
     "reflection": "judged not to meet the constraint",
     "repeat": "already told by a better entry",
+    "same day": "its day has a better entry",
     "shortlist": "scored too low to be judged",
+    "unsupported": "no passage supports it",
 }
 
 
 @dataclass(frozen=True)
 class Misses:
-    """The `count` candidates that one `stage` dropped, and the `nearest` of them to being chosen."""
+    """The `count` recorded candidates that one `stage` dropped, and the `nearest` of them to being chosen."""
 
     stage: str
     count: int
@@ -54,8 +58,8 @@ class Misses:
 
     def __str__(self) -> str:
         meaning = f": {_MEANINGS[self.stage]}" if self.stage in _MEANINGS else ""
-        shown = f" (the nearest {len(self.nearest)} are shown)" if self.count > len(self.nearest) else ""
-        return f'{self.count:,} dropped at "{self.stage}"{meaning}{shown}'
+        shown = f" ({len(self.nearest)} of {self.count:,} recorded)" if self.count > len(self.nearest) else ""
+        return f'Near misses at "{self.stage}"{meaning}{shown}'
 
 
 def near_misses(result: Result) -> list[Misses]:

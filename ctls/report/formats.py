@@ -12,6 +12,7 @@ from ..base.errors import InputError, check_choice
 from ..base.files import StrPath, replacing
 from ..base.progress import note
 from ..events.results import Report
+from . import wording
 from .page import to_html
 from .prose import to_markdown, to_text
 from .records import to_csv, to_json, to_json_lines, to_timelinejs
@@ -32,6 +33,9 @@ def render(report: Report, format: str = "text", explain: bool = False, width: i
         return explaining[format](report, explain)
     if explain:
         note(f"The {format} format has no place for explanations. These have: {', '.join(explaining)}.")
+    for result in report.results if format in ("csv", "jsonl") else ():
+        for remark in wording.remarks(result):
+            note(f"[{wording.heading(result)}] {remark}")
     return {"csv": to_csv, "jsonl": to_json_lines, "timelinejs": to_timelinejs}[format](report)
 
 # %% ../../nbs/report/formats.ipynb #f3d69c83

@@ -97,6 +97,6 @@ def plot(report: Report) -> Figure:
             ticks = axis.ticks()
             ticks = ticks[:: 1 + len(ticks) // 5]
             marks.set_xticks([place for place, _ in ticks], [label for _, label in ticks])
-            marks.set_xlabel("○ day assumed from the publication date", size=6, color=MUTED)
+            marks.set_xlabel("○ day not stated in an article", size=6, color=MUTED)
             _draw_coverage(figure.add_axes((_LEFT, top, _WIDTH, 0.45 / height), xlim=(0, 1)), axis)
     return figure

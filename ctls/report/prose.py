@@ -45,7 +45,7 @@ def _result_lines(result: Result, explain: bool) -> Iterator[_Line]:
     if remarks := wording.remarks(result):
         yield from (*(("", remark) for remark in remarks), _BLANK)
     for misses in near_misses(result) if explain else ():
-        yield "", f"Near misses, {misses}"
+        yield "", str(misses)
         for candidate in misses.nearest:
             yield f"  {candidate.date}  ", candidate.text
             if candidate.scores:
@@ -91,7 +91,7 @@ def _markdown_blocks(result: Result, explain: bool) -> Iterator[str]:
     yield f"## {escape_markdown(wording.heading(result))}"
     for entry, reason in zip(result.entries, reasons(result), strict=True):
         yield f"### {entry.date}"
-        yield escape_markdown(" ".join(entry.sentences))
+        yield from map(escape_markdown, entry.sentences)
         yield f"*{escape_markdown('; '.join(wording.grounds(entry)))}.*"
         if explain and reason:
             yield f"*{escape_markdown(reason)}.*"
@@ -99,7 +99,7 @@ def _markdown_blocks(result: Result, explain: bool) -> Iterator[str]:
         yield "\n".join(f"- {item}" for item in cited + _further_sources(entry))
     yield from map(escape_markdown, wording.remarks(result))
     for misses in near_misses(result) if explain else ():
-        yield f"**Near misses**, {escape_markdown(str(misses))}"
+        yield f"**{escape_markdown(str(misses))}**"
         yield "\n".join(
             f"- {miss.date}: {escape_markdown(miss.text)}"
             + (f" *({escape_markdown(scores(miss))})*" if miss.scores else "")

@@ -147,7 +147,7 @@ def _citation(source: Source) -> str:
 
 
 def _slide(entry: Entry, group: str) -> dict[str, Any]:
-    text = _paragraphs([" ".join(entry.sentences), "; ".join(wording.grounds(entry))])
+    text = _paragraphs([*entry.sentences, "; ".join(wording.grounds(entry))])
     return {
         "start_date": {"year": entry.date.year, "month": entry.date.month, "day": entry.date.day},
         "text": {

@@ -33,7 +33,12 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 # %% ../../nbs/report/wording.ipynb #4fdb19b0
 def grounds(entry: Entry) -> list[str]:
     """Where the day came from, how many articles report the event, and whether a model wrote the sentences."""
-    day = f'Day from "{entry.date_from}"' if entry.date_from else "Day assumed from the publication date"
+    if entry.date_from:
+        day = f'Day from "{entry.date_from}"'
+    elif any(source.published == entry.date for source in entry.sources):
+        day = "Day assumed from the publication date"
+    else:
+        day = "Day named by no source"
     return [day, counted(entry.support, "article"), *(["written by a model"] if entry.written else [])]
 
 # %% ../../nbs/report/wording.ipynb #ae2226d2
