@@ -168,6 +168,12 @@ def test_unreadable_answers_are_counted(store):
     assert "same-event checks could not be read" in result.notes[0]
 
 
+def test_a_summary_is_one_sentence(store):
+    answer = "2021-03-02: Dr. Orle of the U.S. Navy sued over the bridge. He lost. He appealed."
+    [entry] = reacts(store, REQUEST, model=scripted(except_for("summary", answer))).entries
+    assert entry.sentences == ("Dr. Orle of the U.S. Navy sued over the bridge.",)
+
+
 def test_an_event_copied_from_the_prompt_is_left_out(store):
     result = reacts(store, REQUEST, model=scripted(lambda prompt: "2019-06-10: Mara Lindqvist signs a contract."))
     assert not result.entries and {each.dropped for each in result.candidates} == {"unsupported"}
@@ -264,7 +270,19 @@ def test_summaries_are_read_alike_whether_or_not_the_model_stops_early(answer):
         assert reading.events[0] == (date(2021, 3, 4), "It shut.") and not reading.declined
 
 
-@pytest.mark.parametrize("answer", ["None", "'None'.", "NULL", "**None**", "2021-03-04: None.", "### Event\nNone"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "None",
+        "'None'.",
+        "NULL",
+        "**None**",
+        "2021-03-04: None.",
+        "### Event\nNone",
+        "There are no such events here.",
+        "The provided articles do not mention any.",
+    ],
+)
 def test_ways_of_declining(answer):
     reading = read_events(Reply(answer))
     assert reading.declined and not reading.events

@@ -144,6 +144,13 @@ def test_a_timeout_is_a_failure(server, monkeypatch):
         ask(server, timeout=0.05)
 
 
+def test_a_dropped_connection_is_a_failure(server, monkeypatch):
+    monkeypatch.setattr("ctls.models.served._RETRIES", 0)
+    server.answer = None  # the handler raises, and so hangs up
+    with pytest.raises(ModelError, match=r"Connection error.*disconnected"):
+        ask(server)
+
+
 def test_null_content_is_unreadable_and_is_asked_again(server):
     server.answer = lambda body: completion(None)
     reply = ask(server)

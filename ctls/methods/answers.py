@@ -16,7 +16,9 @@ from ..models.backends import Reply
 # %% ../../nbs/methods/answers.ipynb #a54a8c00
 _LEAD = re.compile(r"\W*(?:\d{1,3}[.)]\s)?\W*(?:(?:date|event|summary|answer|entry)\s*:|on\b)?\W*", re.IGNORECASE)
 _AFTER_DATE = re.compile(r"[\s:,.|)\]–—-]*(?:\(\d{4}-\d\d-\d\d\)\s*)*(?:(?:event|summary)\s*:\s*)?", re.IGNORECASE)
-_NOTHING = re.compile(r"\W*(?:none|null|n/a|no (?:related |relevant |such )?events?)\b", re.IGNORECASE)
+_NOTHING = re.compile(
+    r"\W*(?:none|null|n/a|(?:there \w+ )?no (?:\w+ )?events?|the (?:\w+ )?articles? do(?:es)? not)\b", re.IGNORECASE
+)
 
 
 def _without(start: re.Pattern[str], text: str) -> str:
@@ -65,6 +67,7 @@ def read_events(reply: Reply) -> Reading:
         day, text = _split_date(line)
         if heading and not day:
             day, text = heading, _without(_AFTER_DATE, text.lstrip("*•"))
+        text = text if any(map(str.isalnum, text)) else ""
         heading = None if text else day
         if says_nothing(text if day else _without(_LEAD, line)):
             declined = declined or not events
@@ -74,8 +77,8 @@ def read_events(reply: Reply) -> Reading:
             other_lines += 1
     return Reading(tuple(events), declined, other_lines)
 
-# %% ../../nbs/methods/answers.ipynb #e18d84c0
-FIRST_EVENT = r"(?im)\A\W*none\W|^\W*\d{4}-\d\d-\d\d.*[a-z].*\n"
+# %% ../../nbs/methods/answers.ipynb #2ad275ec
+FIRST_EVENT = r"""(?m)\A\W*None\W|^\W*\d{4}-\d\d-\d\d(?:.*[a-z].*\n|(?:[^"“‘'(\n]|\w')* [a-z]{5,}\. [A-Z])"""
 
 # %% ../../nbs/methods/answers.ipynb #330ba314
 _VERDICT = re.compile(

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['sample_articles', 'direct']
 
-# %% ../../nbs/methods/direct.ipynb #693039d8
+# %% ../../nbs/methods/direct.ipynb #78bbab65
 import random
 from collections.abc import Iterable, Sequence
 from datetime import date

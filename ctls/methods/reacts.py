@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Stream', 'reacts']
 
-# %% ../../nbs/methods/reacts.ipynb #97222bd9
+# %% ../../nbs/methods/reacts.ipynb #91e1b16c
 from collections.abc import Iterable, Sequence
 from datetime import date
 
@@ -12,6 +12,7 @@ import numpy as np
 from ..base.errors import check_count
 from ..base.files import StrPath
 from ..corpus.articles import Article
+from ..corpus.sentences import split_sentences
 from ..events.events import Event
 from ..events.results import Candidate, Request, Result
 from .answers import FIRST_EVENT, Tally, read_events, read_yes
@@ -82,7 +83,8 @@ class Stream:
             self._summaries.count(reply, reading.readable)
             if reading.declined or not reading.events:
                 continue
-            day, text = reading.events[0]
+            day, line = reading.events[0]
+            text = split_sentences(line)[0]
             if not self.request.covers(day):
                 self._refuse("period", day, text)
             elif grounded := ground(day, text, article):

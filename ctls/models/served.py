@@ -189,4 +189,6 @@ def _cause(error: Exception, key: str) -> str:
     cause = str(error)
     if (status := getattr(error, "status_code", None)) and str(status) not in cause:
         cause = f"HTTP {status} {cause}"
+    elif not status and error.__cause__:
+        cause = f"{cause} ({error.__cause__})"
     return one_line(cause.replace(key, "[key]") if key else cause)[:400].rstrip(".")
