@@ -175,3 +175,9 @@ def test_a_summary_without_a_query_loads_no_heavy_library():
     run = run_python("summarize(documents); print(*sys.modules)")
     assert run.returncode == 0
     assert not {"onnxruntime", "torch", "pandas", "nltk", "igraph", "matplotlib"} & set(run.stdout.split())
+
+
+@pytest.mark.parametrize("documents", ["stories.csv", ["The bridge closed."]])
+def test_a_path_or_a_string_is_no_document(documents):
+    with pytest.raises(InputError, match="read_documents"):
+        summarize(documents)

@@ -24,11 +24,12 @@ def is_whole(sentence: str) -> bool:
 # %% ../../nbs/graph/prose.ipynb #419545c6
 _POINTS_BACK = re.compile(
     r"(?:he|she|it|they|his|her|its|their|we|our|i|my|you|this|that|these|those|such|there|then|so|and|but|or|yet|also"
-    r"|however|still|instead|thus|therefore|moreover|furthermore|meanwhile|nevertheless|nonetheless|indeed|besides"
+    r"|which|however|still|instead|thus|therefore|moreover|furthermore|meanwhile|nevertheless|nonetheless|indeed|besides"
     r"|for (?:example|instance)|in (?:addition|fact|contrast|other words)|as a result|on the other hand)\b(?![.-])",
     re.IGNORECASE,
 )
 _ASIDE = re.compile(r", (?:(?:he|she|they|it) (?:said|says?|added|noted|wrote|told)\b|(?:however|though|too)[,.])")
+_NOTICE = re.compile(r"^[A-Z][A-Z'’ ]{3,}: [^:]*[a-z]|https?://")
 _QUOTATION_MARK = re.compile(r"``|''|[\"“”]")
 _FEWEST_WORDS = 8
 
@@ -36,7 +37,7 @@ _FEWEST_WORDS = 8
 def stands_alone(sentence: str) -> bool:
     """Whether `sentence` is whole, and can be understood without its neighbours."""
     quoted = _QUOTATION_MARK.match(sentence) or len(_QUOTATION_MARK.findall(sentence)) % 2
-    leans = quoted or _POINTS_BACK.match(sentence) or _ASIDE.search(sentence)
+    leans = quoted or _POINTS_BACK.match(sentence) or _ASIDE.search(sentence) or _NOTICE.search(sentence)
     return is_whole(sentence) and not leans and len(sentence.split()) >= _FEWEST_WORDS and not sentence.endswith("?")
 
 # %% ../../nbs/graph/prose.ipynb #e12689d6

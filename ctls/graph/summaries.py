@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.errors import check_count
+from ..base.errors import InputError, check_count
 from ..base.progress import note, printable
 from ..corpus.articles import Document
 from .growth import Graph, grow
@@ -100,6 +100,8 @@ class DocumentCluster:
     ) -> None:
         self._documents, self._query, self._embedder = tuple(documents), (query or "").strip(), embedder
         self._comparisons: dict[str, _Comparisons] = {}
+        if not all(isinstance(document, Document) for document in self._documents):
+            raise InputError("documents must be Documents or Articles, such as `ctls.read_documents` gives for a path")
 
     def _compared(self, kind: str) -> _Comparisons:
         if kind not in self._comparisons:
