@@ -69,16 +69,25 @@ def plot_intervals(axes: Axes, table: pd.DataFrame, label: str | None = None) ->
     axes.set(ylabel=None, ylim=(len(table) - 0.5, -0.5))
 
 
-def plot_scores(rows: pd.DataFrame, columns: Sequence[str], published: pd.DataFrame | None = None) -> Figure:
-    """A panel for each of `columns`. One or two fit a paper's column, and more take the width of its page."""
+def plot_scores(
+    rows: pd.DataFrame,
+    columns: Sequence[str],
+    published: pd.DataFrame | None = None,
+    ours: str = "this run",
+    theirs: str = "published",
+) -> Figure:
+    """A panel for each of `columns`. One or two fit a paper's column, and more take the width of its page.
+
+    `ours` and `theirs` say in the legend what the rows and the published figures are.
+    """
     table = estimates(rows)
     names = list(dict.fromkeys([*rows["name"], *(() if published is None else published.index)]))
     size = COLUMN_WIDTH if len(columns) < 3 else PAGE_WIDTH, 0.75 + 0.19 * len(names)
     figure, panels = plt.subplots(1, len(columns), sharey=True, squeeze=False, figsize=size)
     for axes, column in zip(panels[0], columns, strict=True):
-        plot_intervals(axes, pd.DataFrame(table.loc[column]).reindex(names), "this run, 95% interval")
+        plot_intervals(axes, pd.DataFrame(table.loc[column]).reindex(names), f"{ours}, 95% interval")
         if published is not None and column in published:
-            axes.scatter(published[column], published.index, label="published", zorder=2.5, **PUBLISHED)
+            axes.scatter(published[column], published.index, label=theirs, zorder=2.5, **PUBLISHED)
         axes.set(xlabel=heading(column))
         axes.locator_params(axis="x", nbins=3)
     legend = {label: mark for axes in panels[0] for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)}

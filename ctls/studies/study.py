@@ -81,7 +81,9 @@ class Study:
     def table(self, name: str, table: pd.DataFrame, digits: int = 3) -> pd.DataFrame:
         """Save `table` as LaTeX, and return it for display."""
         save_table(table, self.figures / name, digits)
-        return table.round(digits)
+        return table.map(lambda value: f"{value:.{digits}f}" if isinstance(value, float) else value).where(
+            table.notna(), "–"
+        )
 
     def __repr__(self) -> str:
         results, figures = (str(path).removeprefix(f"{ROOT}{os.sep}") for path in (self.results, self.figures))

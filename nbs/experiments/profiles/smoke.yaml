@@ -1,11 +1,26 @@
 # The demo corpus and a tiny model. It shows that the notebooks run, and nothing about the methods.
 profile: smoke
+
 summaries: data/demo/duc
-documents: 10
+documents: 6
 similarity: cosine
 edges: [1, 2, null]
+skews: [0, -1]
+presets: [default, lexrank]
+
 timelines: data/demo/crest
-model: HuggingFaceTB/SmolLM2-135M-Instruct
+model: google/flan-t5-small
+context: 1024
 tasks: 1
-articles: 2
+articles: 1
+retrieved: 1
 trials: 1
+cascade_tasks: 1
+
+quick: [cosine]
+language_models: [google/flan-t5-small]
+sampled: 1
+
+quality_from: null
+growing: Harbour_bridge
+sizes: [2, 4]
