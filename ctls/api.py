@@ -3,10 +3,10 @@
 # %% auto #0
 __all__ = ['Timeline', 'Timelines', 'Question', 'make_question', 'Index', 'adherence']
 
-# %% ../nbs/api.ipynb #e51f413d
+# %% ../nbs/api.ipynb #3e25baa1
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -153,11 +153,10 @@ class Index:
     def __init__(
         self, articles: Any = None, store: StrPath | Store | None = None, embedder: str | None = None, **options: Any
     ) -> None:
-        self.inputs = [] if articles is None else input_files(articles)
         self.store = (
             store if isinstance(store, Store) else Store.open(store, load_embedder(embedder) if embedder else None)
         )
-        self.inputs += [Path(self.store.path).expanduser().absolute()] if self.store.path else []
+        self.inputs = [Path(self.store.path).expanduser().absolute()] if self.store.path else []
         self._skipped: Counter[str] = Counter()
         if articles is not None:
             self._skipped = self.add(articles, **options)
@@ -178,8 +177,12 @@ class Index:
         With `replace`, they take the place of stored articles with the same ids. An `executor` shares out the work.
         """
         skipped: Counter[str] = Counter()
-        self.inputs += input_files(articles)
+        articles = map(self._noted, articles) if isinstance(articles, Iterator) else self._noted(articles)
         return self.store.add(stream_articles(articles, skipped, **options), replace, executor) + skipped
+
+    def _noted(self, source: Any) -> Any:
+        self.inputs += input_files(source)
+        return source
 
     def remove(self, ids: str | Iterable[str]) -> int:
         """Remove the articles with these ids, and count them."""

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Options', 'main']
 
-# %% ../nbs/cli.ipynb #738b26f5
+# %% ../nbs/cli.ipynb #a47b0f1b
 import argparse
 import os
 import shutil
@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import ctls
@@ -27,7 +28,7 @@ _READING = {
     "--id-column": "the column of ids",
     "--outlet-column": "the column of outlets",
     "--url-column": "the column of links",
-    "--date-order": "day-first or month-first, for a file whose own dates don't settle it",
+    "--date-order": "day-first, month-first or year-first, for a file whose own dates don't settle it",
     "--timezone": "the publisher's, such as Europe/London, for times given in UTC",
     "--encoding": "the files' encoding, such as cp1250",
 }
@@ -102,16 +103,17 @@ def _timeline(options: Options) -> str:
 
 
 def _index(options: Options) -> str:
-    from ctls.corpus.readers import input_files
-
     store, paths, ids = options.pop("store"), options.pop("articles", []), options.pop("remove", [])
-    input_files(paths)  # a mistyped name is refused before a store is made
-    with (
-        ctls.Index.open(store, options.pop("embedder", None), create=bool(paths)) as index,
-        _executor(options) as executor,
-    ):
+    is_new = not Path(store).exists()
+    with _executor(options) as executor, ctls.Index.open(store, options.pop("embedder", None), bool(paths)) as index:
         counts = {"removed": index.remove(ids)} if ids else {}
-        counts |= {"added": 0, **index.add(paths, executor=executor, **options)} if paths else {}
+        try:
+            counts |= {"added": 0, **index.add(paths, executor=executor, **options)} if paths else {}
+        except CtlsError:
+            if is_new and not len(index):  # leave no empty store behind
+                index.close()
+                Path(store).unlink(missing_ok=True)
+            raise
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items())
         return f"{store}: {len(index):,} articles" + f" ({changes})" * bool(changes) + "\n"
 

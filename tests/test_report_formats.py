@@ -93,7 +93,7 @@ def test_a_reader_is_told_what_is_assumed_written_or_missing(format):
     lawsuits = replace(LAWSUITS, entries=entries, notes=("Some text is not English.",))
     tolls = replace(REPORT.results[1], request=Request(constraint="Tolls", since=date(2021, 1, 2)))
     shown = render(replace(REPORT, results=(lawsuits, tolls)), format)
-    said = ["Day from", "Day assumed", "written by a model", "1 more day", "not English", "No event", "1 undated"]
+    said = ["Day from", "Day assumed", "written by a model", "1 more event", "not English", "No event", "1 undated"]
     assert [words for words in [*said, "since 2021-01-02"] if words not in shown] == []
 
 

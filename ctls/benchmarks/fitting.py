@@ -5,7 +5,7 @@ __all__ = ['Array', 'EVERY_TOPIC', 'Example', 'load_examples', 'Contest', 'fit_c
            'held_out']
 
 # %% ../../nbs/benchmarks/fitting.ipynb #57528f4c
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -19,6 +19,7 @@ from ..base.progress import progress
 from .datasets import Dataset, TimelineTask
 from .fingerprints import code_fingerprint
 from .pools import indexed
+from ..evaluation.rouge import Score
 from ..evaluation.timelines import score_timeline
 from ..events.records import to_event
 from ..events.results import Request, Result
@@ -46,7 +47,7 @@ class Example:
         return self.task.request.topic
 
     def ballot(self, weights: Weights) -> Ballot:
-        return cast_votes(self.store, self.task.request, self.constraint, weights)
+        return cast_votes(self.store, self.task.request, self.constraint, weights.suited_to(self.constraint.subject))
 
 
 def load_examples(datasets: Sequence[Dataset]) -> list[Example]:
@@ -83,13 +84,13 @@ def _matrix(signals: Signals, names: Sequence[str]) -> Array:
     return np.stack([signals.get(name, zeros) for name in names], axis=1).astype(np.float64)
 
 
-def _names(signals: Iterator[Signals], without: Collection[str]) -> list[str]:
-    return list(dict.fromkeys(name for each in signals for name in each if name not in without))
+def _names(signals: Iterator[Signals]) -> list[str]:
+    return list(dict.fromkeys(name for each in signals for name in each))
 
 
-def fit_contests(contests: Sequence[Contest], penalty: float, without: Collection[str] = ()) -> dict[str, float]:
+def fit_contests(contests: Sequence[Contest], penalty: float) -> dict[str, float]:
     """The weights under which the wanted days are likeliest, less `penalty` times their squares."""
-    names = _names((contest.signals for contest in contests), without)
+    names = _names(contest.signals for contest in contests)
     problems = [
         (
             _matrix(each.signals, names),
@@ -101,7 +102,7 @@ def fit_contests(contests: Sequence[Contest], penalty: float, without: Collectio
     ]
 
     def loss(weights: Array) -> tuple[float, Array]:
-        value, gradient = penalty * weights @ weights, 2 * penalty * weights
+        value, gradient = float(penalty * weights @ weights), 2 * penalty * weights
         for rows, day, target in problems:
             share = np.exp(log_softmax(rows @ weights)) + 1e-300
             of_day = np.bincount(day, share)
@@ -115,18 +116,23 @@ def fit_contests(contests: Sequence[Contest], penalty: float, without: Collectio
 # %% ../../nbs/benchmarks/fitting.ipynb #58008e7a
 def _sentence_lessons(example: Example, ballot: Ballot) -> Iterator[tuple[Signals, Array]]:
     scan, days = ballot.scan, ballot.scan.records["day"][ballot.rows]
+
+    def worth(score: Score) -> float:
+        return Score(score.precision, score.recall * example.task.request.sentences).f1
+
     for day, reference in example.task.reference.items():
         if len(rows := contenders(ballot, ballot.rows[days == day.toordinal()])[:CONTENDERS]) > 1:
             events = (to_event(scan.records[row], example.store.article(scan.keys[scan.article[row]])) for row in rows)
             scores = (score_timeline({day: [event.text]}, {day: reference}) for event in events)
-            yield sentence_signals(ballot, rows), np.array([score["ar1"].f1 + score["ar2"].f1 for score in scores])
+            yield (
+                sentence_signals(ballot, rows),
+                np.array([worth(score["ar1"]) + worth(score["ar2"]) for score in scores]),
+            )
 
 
-def fit_sentences(
-    lessons: Sequence[tuple[Signals, Array]], penalty: float, without: Collection[str] = ()
-) -> dict[str, float]:
+def fit_sentences(lessons: Sequence[tuple[Signals, Array]], penalty: float) -> dict[str, float]:
     """Weights that predict how much better a sentence is than its day's average. Each day counts alike."""
-    if not (names := _names((signals for signals, _ in lessons), without)):
+    if not (names := _names((signals for signals, _ in lessons))):
         return {}
     rows = np.concatenate(
         [(x := _matrix(signals, names)) / len(x) ** 0.5 - x.mean(0) / len(x) ** 0.5 for signals, _ in lessons]
@@ -140,33 +146,24 @@ _PENALTY = {"vote": 3, "sentence": 3, "rank": 1}
 EVERY_TOPIC = "*"
 
 
-def fit_weights(examples: Sequence[Example], without: Collection[str] = ()) -> dict[str | None, Weights]:
-    """For each topic, the weights fitted on the others; and under `EVERY_TOPIC`, on all. `without` names signals to drop."""
-    folds: dict[str | None, Weights] = {
-        topic: Weights({}, {}, {}, {}) for topic in [*(e.topic for e in examples), EVERY_TOPIC]
-    }
+def fit_weights(examples: Sequence[Example]) -> dict[str | None, Weights]:
+    """For each topic, the weights fitted on the others; and under `EVERY_TOPIC`, on all."""
+    folds: dict[str | None, Weights] = {topic: Weights() for topic in [*(e.topic for e in examples), EVERY_TOPIC]}
 
     def fit(part: str, lessons: Sequence[tuple[Example, Any]], solve: Callable[..., Any], penalty: float) -> None:
         solved: dict[str | None, Any] = {}
         for topic in progress(list(folds), f"Fitting {part}"):
             left_out = topic if any(example.topic == topic for example, _ in lessons) else EVERY_TOPIC
             if left_out not in solved:
-                solved[left_out] = solve(
-                    [each for example, each in lessons if example.topic != left_out], penalty, without
-                )
+                solved[left_out] = solve([each for example, each in lessons if example.topic != left_out], penalty)
             folds[topic] = replace(folds[topic], **{part: solved[left_out]})
 
-    for part, constrained in [("vote", True), ("plain_vote", False)]:
-        ballots = [(e, e.ballot(folds[e.topic])) for e in examples if bool(e.constraint.subject) == constrained]
-        fit(
-            part,
-            [(e, _vote_contest(e, ballot)) for e, ballot in ballots if len(ballot.rows)],
-            fit_contests,
-            _PENALTY["vote"],
-        )
-    lessons = [(e, lesson) for e in examples for lesson in _sentence_lessons(e, e.ballot(folds[e.topic]))]
-    fit("sentence", lessons, fit_sentences, _PENALTY["sentence"])
-    judged = [e for e in examples if e.constraint.subject]
+    judged = [example for example in examples if example.constraint.subject]
+    for kind, group in [("", judged), ("plain_", [example for example in examples if not example.constraint.subject])]:
+        ballots = [(e, ballot) for e in group if len((ballot := e.ballot(folds[e.topic])).rows)]
+        fit(f"{kind}vote", [(e, _vote_contest(e, ballot)) for e, ballot in ballots], fit_contests, _PENALTY["vote"])
+        lessons = [(e, lesson) for e, _ in ballots for lesson in _sentence_lessons(e, e.ballot(folds[e.topic]))]
+        fit(f"{kind}sentence", lessons, fit_sentences, _PENALTY["sentence"])
     contests = [(e, contest) for e in progress(judged, "Judging") if (contest := _rank_contest(e, folds[e.topic]))]
     fit("rank", contests, fit_contests, _PENALTY["rank"])
     return folds

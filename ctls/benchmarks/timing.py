@@ -48,7 +48,11 @@ def time_command(*arguments: StrPath) -> dict[str, float]:
 # %% ../../nbs/benchmarks/timing.ipynb #bef82e7d
 def save_timings(rows: Iterable[Mapping[str, Any]], path: StrPath) -> pd.DataFrame:
     """Save rows of `task`, `size`, `tool`, `seconds` and any other columns as CSV, with the kind of machine."""
-    table = pd.DataFrame(rows).round(5).assign(machine=f"{platform.system()} {platform.machine()}, {cores()} cores")
+    table = (
+        pd.DataFrame([dict(row) for row in rows])
+        .round(5)
+        .assign(machine=f"{platform.system()} {platform.machine()}, {cores()} cores")
+    )
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
         table.to_csv(draft, index=False)

@@ -28,6 +28,9 @@ def paragraph_spans(text: str) -> list[Span]:
     return [line.span() for line in _LINE.finditer(_unwrapped(text))]
 
 # %% ../../nbs/corpus/sentences.ipynb #d45319eb
+_RUN_ON = re.compile(r"[a-z]{2}\.[A-Z][a-z]* ")
+
+
 def sentence_spans(text: str) -> list[Span]:
     """The start and end of each sentence."""
     spans: list[Span] = []
@@ -36,7 +39,10 @@ def sentence_spans(text: str) -> list[Span]:
         for piece in map(str.strip, sentencex.segment("en", paragraph)):
             start = paragraph.index(piece, end)
             end = start + len(piece)
-            if any(map(str.isalnum, piece)):
+            glued = (
+                start and paragraph[start - 1] == "." and len(spans) > first and not _RUN_ON.match(paragraph, start - 3)
+            )
+            if any(map(str.isalnum, piece)) and not glued:
                 spans.append((line.start() + start, line.start() + end))
             elif len(spans) > first:
                 spans[-1] = (spans[-1][0], line.start() + end)

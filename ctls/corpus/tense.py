@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Tense', 'clause_before', 'tense_at', 'main_tense']
 
-# %% ../../nbs/corpus/tense.ipynb #032267c8
+# %% ../../nbs/corpus/tense.ipynb #a4d65403
 import re
 from typing import Literal
 
@@ -27,15 +27,25 @@ _PAST = r"""
       | was | were | had | did | said | told | took | made | came | went | gave | met | won | lost | left | held | began
       | fell | rose | sold | bought | found | saw | spoke | wrote | sent | led | broke | became | shot | struck | fled
       | flew | ran | paid | got | threw | drew | withdrew | heard | caught | fought | brought | swore | sworn | born
-      | quit | hit | taken | seen | given | since
+      | quit | hit | shut | cut | put | beat | spent | kept | blew | drove | sank | stood | knew | felt | built | dealt
+      | chose | upheld | sought | tore | sang | swept | slid | froze | overthrew | underwent | undertook | broadcast
+      | taken | seen | given | chosen | stolen | thrown | shown | withdrawn | begun | since
     )\b
 """
 _LAPSED = r"had\ (?:\w+\ )?been\ (?:due|expected|scheduled|set|planned)\ (?:to|for)\b"
 _MARKER = re.compile(rf"\b(?:(?P<future>{_FUTURE})|{_LAPSED}|{_PAST})", re.VERBOSE)
 
-# %% ../../nbs/corpus/tense.ipynb #2e3f99a8
+# %% ../../nbs/corpus/tense.ipynb #dff1c6fd
 _REACH = 200
 _FULL_STOP = re.compile(r"""(?:[a-z]{3}|\d| )[.!?]["'”’ ]* (?=["“‘]?[A-Z])|\n\s*(?=[^a-z])""")
+
+
+_NAME = re.compile(r"\bMay\b|\bWill(?= [A-Z]\w+(?:,| [a-z]))")
+
+
+def _markers(text: str) -> list[re.Match[str]]:
+    """The tense markers in `text`. A month or a person is not a verb."""
+    return list(_MARKER.finditer(" ".join(_NAME.sub("name", text).lower().split())))
 
 
 def clause_before(text: str, start: int) -> str:
@@ -45,10 +55,9 @@ def clause_before(text: str, start: int) -> str:
 
 def tense_at(text: str, start: int, end: int) -> Tense | None:
     """The tense that governs `text[start:end]`, or None if its sentence shows none."""
-    before = list(_MARKER.finditer(" ".join(clause_before(text, start).lower().split())))
     after = _FULL_STOP.split(text[end : end + _REACH], maxsplit=1)[0]
-    marker = before[-1] if before else _MARKER.search(after.lower())
-    return None if marker is None else "future" if marker["future"] else "past"
+    nearest = _markers(clause_before(text, start))[-1:] or _markers(after)
+    return None if not nearest else "future" if nearest[0]["future"] else "past"
 
 # %% ../../nbs/corpus/tense.ipynb #1c11373f
 def main_tense(sentence: str) -> Tense | None:

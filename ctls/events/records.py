@@ -7,7 +7,7 @@ __all__ = ['Records', 'MAX_TERMS', 'VECTOR_SCALE', 'TRAITS', 'record_type', 'ter
 # %% ../../nbs/events/records.ipynb #71a2da3e
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from typing import Any
 
@@ -60,7 +60,7 @@ _QUOTED = re.compile(r"""["“”]|``|^['‘`]""")
 _SAYING = re.compile(r"\b(?:said|says|told|added|warned|insisted|claimed|urged|suggested)\b")
 _ENDED = re.compile(r"""[.!?][\s"'”’)]*$""")
 
-TRAITS = {
+TRAITS: dict[str, Callable[[str], object]] = {
     "past": lambda sentence: main_tense(sentence) == "past",
     "dependent": _DEPENDENT.match,
     "personal": _PERSONAL.search,

@@ -55,7 +55,7 @@ class Candidate:
 class Result:
     """One timeline, its entries in order of date, and its candidates with the best first.
 
-    `more` counts the further days that qualified but did not fit. `notes` are sentences that the reader should see.
+    `more` counts the further events that qualified but did not fit. `notes` are sentences that the reader should see.
     """
 
     request: Request

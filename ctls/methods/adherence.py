@@ -16,8 +16,10 @@ from ..base.files import cache_folder
 from .constraints import read_constraint
 from ..models.backends import Prompt
 from ..models.calls import CachedModel
+from ..models.hub import has_gpu
+from ..models.local import Local
 from ..models.usage import Usage
-from ..models.yesno import YesNo
+from ..models.yesno import YES_NO_MODEL, YesNo
 
 _DATED = re.compile(r"\s*(\d{4}-\d\d-\d\d)\s*:\s*")
 _MOST_WORDS = 60
@@ -40,7 +42,7 @@ class SmallJudge:
     """A `Judge` that needs no key, no server and no GPU."""
 
     def __init__(self) -> None:
-        self.model = CachedModel(YesNo(), cache_folder() / "calls.sqlite")
+        self.model = CachedModel(Local(YES_NO_MODEL) if has_gpu() else YesNo(), cache_folder() / "calls.sqlite")
 
     @property
     def usage(self) -> Usage:

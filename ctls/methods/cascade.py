@@ -44,18 +44,16 @@ def _describe(store: Store, ballot: Ballot, clusters: Iterator[Cluster], count: 
     verdicts = []
     for cluster in islice(clusters, count):
         told = tell(store, ballot, cluster.rows, 1, weights, cited=0)
-        scores = {"votes": cluster.votes, "articles": float(told.support)}
-        if "particularly similar" in ballot.signals:
-            scores["similarity"] = float(ballot.signals["particularly similar"][cluster.rows[:3]].mean())
+        scores = {"share of votes": float(np.exp(cluster.votes)), "articles": float(told.support)}
         verdicts.append(Verdict(cluster, told.sentences[0], scores))
     return verdicts
 
 
 def rank_signals(verdicts: Sequence[Verdict]) -> dict[str, np.ndarray]:
-    """What the final order of judged clusters rests on."""
+    """What the final order of judged clusters rests on: the logarithms of their scores."""
     scores = {name: np.array([verdict.scores[name] for verdict in verdicts]) for name in verdicts[0].scores}
-    adherence = scores.pop("adherence").clip(0.001, 0.999)
-    return scores | {"articles": np.log(scores["articles"]), "adherence": np.log(adherence / (1 - adherence))}
+    adherence = scores["adherence"].clip(0.001, 0.999)
+    return {name: np.log(values) for name, values in (scores | {"adherence": adherence / (1 - adherence)}).items()}
 
 
 def reflect(
@@ -79,7 +77,7 @@ def reflect(
 
 # %% ../../nbs/methods/cascade.ipynb #f713c3b7
 CONVINCING = 0.6
-_SAME_NEWS = 0.8
+_SAME_NEWS = 0.7
 _ECHO_DAYS = 3
 
 
@@ -91,7 +89,8 @@ def _fate(verdict: Verdict, kept: Sequence[Verdict], request: Request) -> str | 
     near = [other.cluster for other in kept if abs((other.cluster.day - cluster.day).days) <= _ECHO_DAYS]
     if request.one_per_day and any(other.day == cluster.day for other in near):
         return "same day"
-    return "repeat" if any(other.centre @ cluster.centre >= _SAME_NEWS for other in near) else None
+    echoed = (other for other in near if other.day == cluster.day or not cluster.stated)
+    return "repeat" if any(other.centre @ cluster.centre >= _SAME_NEWS for other in echoed) else None
 
 
 def _episode(verdicts: Sequence[Verdict], ordinal: int) -> Period | None:
@@ -123,6 +122,8 @@ def _anchored(
 ) -> tuple[Constraint, list[str]]:
     """`constraint` with its "after" or "before" turned into dates, and notes on its dates."""
     notes = [f"The constraint limits the events to {period}." for period in constraint.periods]
+    if request.constraint and constraint == Constraint():
+        notes.append("The constraint names no subject or date, so it does not limit the events.")
     if anchor := constraint.after or constraint.before:
         asking = Request(request.topic, f"Focus on {anchor}.", dates=1)
         if not (found := cascade(store, asking, judge=judge, reflection=bool(judge), weights=weights).entries):
@@ -150,6 +151,7 @@ def cascade(
     before, newest = judge.usage, max(store.published(request.topic).values(), default=1)
     constraint = read_constraint(request.constraint, today=date.fromordinal(newest))
     constraint, notes = _anchored(store, request, constraint, judge if reflection else None, weights)
+    weights = weights.suited_to(constraint.subject)
     ballot = cast_votes(store, request, constraint, weights)
     clusters = ranked_clusters(ballot)
     asked = replace(request, constraint=constraint.question)
@@ -165,6 +167,8 @@ def cascade(
         if fate is None:
             joining = [other.cluster.rows for other, why in judged if why == "same day" and other.cluster.day == day]
             rows = np.concatenate([verdict.cluster.rows, *joining * (request.sentences > 1)])
+            if request.one_per_day and not asked.constraint:
+                rows = ballot.rows[ballot.scan.records["day"][ballot.rows] == day.toordinal()]
             entries.append(tell(store, ballot, rows, request.sentences, weights))
             text = entries[-1].sentences[0]
         candidates.append(Candidate(day, text, verdict.scores, fate))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from ..corpus.calendars import Period
-from ..corpus.mentions import find_dates
+from ..corpus.mentions import MONTHS, find_dates
 from ..corpus.sentences import one_line
 from ..corpus.words import terms
 
@@ -40,10 +40,12 @@ class Constraint:
 # %% ../../nbs/methods/constraints.ipynb #6f1da36c
 _FRAME = re.compile(
     r"(?:please |only |just )*(?:(?:focus|concentrate)(?:ing)?(?: only)? on|show(?: me)?|include|list|keep|cover"
-    r"|tell me about)?\b"
+    r"|tell me about)?(?:(?<!\S)|(?!\S))"
     r"\s*(?:only |all |just )?(?:(?:the )?(?:(?:key|major|main|significant|important) )?"
-    r"(?:events|news|everything|anything|timeline|what happened|developments)\b(?: that)?"
-    r"(?: (?:related to|relating to|involving|concerning|about|surrounding|regarding|happening|happened|of))?\b)?",
+    r"(?:events|news|everything|anything|timeline|what happened|developments)\b"
+    r"(?: (?:that|which)(?: (?:are|were|is))?)?"
+    r"(?: (?:related to|relating to|involving|concerning|about|surrounding|regarding|happening|happened|of)\b"
+    r"|(?=\W*$| (?:in|on|at|from|with|where)\b)))?",
     re.IGNORECASE,
 )
 _LOOSE_ENDS = re.compile(r"^[\W_]+|(?:[\s,;:.!?(–—-]|\b(?:and|but|or)\b)+$")
@@ -65,6 +67,7 @@ _YEARS = re.compile(r"\b((?:19|20)\d\d) ?[-–] ?((?:19|20)\d\d)\b")
 _MONTHS = re.compile(
     r"\b((?:Jan|Feb|Ma|Apr|Ju|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6})(?= (?:to|and|or|until|through) [A-Z][a-z]+,? (\d{4}))"
 )
+_PART = re.compile(r"the (first|second|third|fourth|last) (half|quarter) of (\d{4})", re.IGNORECASE)
 _YEAR_LIST = re.compile(r"(?<=\d{4}),(?: and| or)? (?=\d{4})|(?<=\d{4}) or (?=\d{4})")
 
 
@@ -77,9 +80,18 @@ def _limit(tie: str, period: Period) -> Period:
     return Period(date.min, period.last) if tie in ("until", "till", "through", "up to") else period
 
 
+def _months_of_part(part: re.Match[str]) -> str:
+    """ "The first half of 2021" as "January 2021 to June 2021"."""
+    length = 6 if part[2].lower() == "half" else 3
+    number = ["first", "second", "third", "fourth", "last"].index(part[1].lower()) + 1
+    last = min(number * length, 12)
+    return " to ".join(f"{MONTHS[month]} {part[3]}" for month in (last - length, last - 1))
+
+
 def _take_dates(text: str, today: date) -> tuple[str, tuple[Period, ...]]:
     """`text` without the dates that limit it, and the periods that they allow."""
-    text = _YEAR_LIST.sub(" and ", _YEARS.sub(r"\1 to \2", _MONTHS.sub(r"\1 \2", text)))
+    text = _YEAR_LIST.sub(" and ", _YEARS.sub(r"\1 to \2", _MONTHS.sub(r"\1 \2", _PART.sub(_months_of_part, text))))
+    text = re.sub(r"\bthe (?=\d{3}0s\b)", "", text)
     periods: list[Period] = []
     kept, end, tie = "", 0, ""
     for mention in find_dates(text, today, tense="past"):
@@ -127,7 +139,7 @@ def read_constraint(text: str | None, today: date) -> Constraint:
     """The parts of a constraint. `today` is the day of the newest article."""
     wanted, *unwanted = _EXCLUSION.split(one_line(text or ""), maxsplit=1)
     wanted, periods = _take_dates(wanted, today)
-    excluded, excluded_periods = _take_dates("".join(unwanted), today)
+    excluded, excluded_periods = _take_dates("".join(unwanted).rstrip(". ").removesuffix(")"), today)
     anchors = {"after": "", "before": ""}
     if anchor := _ANCHOR.search(wanted):
         anchors["after" if anchor[1].lower() in ("after", "since") else "before"] = _subject(wanted[anchor.end() :])

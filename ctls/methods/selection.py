@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..corpus.words import terms
 from ..events.events import Entry, Event, Source
 from ..graph.presets import textrank_scores
 from ..models.embedders import Vectors
@@ -22,13 +23,21 @@ def _article(source: Source) -> Source:
     return replace(source, quote="", before="", after="")
 
 
-def make_entry(events: Sequence[Event], vectors: Vectors, sentences: int, bias: ArrayLike | None = None) -> Entry:
-    """The entry for one day's `events`: at most `sentences` of them that don't repeat each other, and their sources."""
-    order = np.argsort(-textrank_scores(vectors, bias).round(12), kind="stable").tolist()
-    chosen: list[int] = []
-    for row in order:
-        if len(chosen) < sentences and all(vectors[row] @ vectors[other] < _REPEATS for other in chosen):
-            chosen.append(row)
+def make_entry(
+    events: Sequence[Event], vectors: Vectors, sentences: int, bias: ArrayLike | None = None, novelty: float = 0
+) -> Entry:
+    """The entry for one day's `events`: at most `sentences` of them that don't repeat each other, and their sources.
+
+    A sentence loses `novelty` from the logarithm of its score if all of its terms have been used, or a part for some.
+    """
+    scores = np.log(textrank_scores(vectors, bias) + 1e-30).round(9)
+    order = np.argsort(-scores, kind="stable").tolist()
+    bags = [set(terms(event.text)) for event in events] if sentences > 1 else []
+    chosen = [order[0]]
+    while len(chosen) < sentences and (fresh := (vectors @ vectors[chosen].T).max(axis=1) < _REPEATS).any():
+        used = set().union(*(bags[row] for row in chosen))
+        merit = scores - novelty * np.array([len(bag & used) / (len(bag) + 1) for bag in bags])
+        chosen.append(int(np.where(fresh, merit, -np.inf).argmax()))
     shown = [events[row] for row in chosen]
     sources = dict.fromkeys(event.source for event in shown)
     cited = set(map(_article, sources))

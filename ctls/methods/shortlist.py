@@ -63,7 +63,8 @@ def contenders(ballot: Ballot, rows: Rows) -> Rows:
     return rows[np.argsort(-ballot.votes[rows], kind="stable")]
 
 # %% ../../nbs/methods/shortlist.ipynb #78bd99e6
-_SHARPNESS = 30
+_SHARPNESS = 20
+_NOVELTY = 6
 _MOST_SOURCES = 200
 
 
@@ -75,25 +76,31 @@ def tell(
     scores = weigh(sentence_signals(ballot, rows[:CONTENDERS]), weights.sentence)
     rows = np.concatenate([rows[np.argsort(-scores, kind="stable")], rows[CONTENDERS:]])
     _, best_of_article = np.unique(scan.article[rows], return_index=True)
-    shown = np.union1d(np.sort(best_of_article)[:cited], np.arange(min(len(scores), 6 * sentences)))
+    shown = np.union1d(
+        np.sort(best_of_article)[:cited], np.arange(min(len(scores), 6 if sentences == 1 else CONTENDERS))
+    )
     bias = np.zeros(len(rows))
     bias[: len(scores)] = np.exp(_SHARPNESS * (np.sort(scores)[::-1] - scores.max()))
     events = [to_event(scan.records[row], store.article(scan.keys[scan.article[row]])) for row in rows[shown]]
-    entry = make_entry(events, unit_rows(scan.records["vector"][rows[shown]]), sentences, bias[shown])
+    entry = make_entry(events, unit_rows(scan.records["vector"][rows[shown]]), sentences, bias[shown], _NOVELTY)
     return replace(entry, support=len(best_of_article))
 
 # %% ../../nbs/methods/shortlist.ipynb #26b1154f
-_PER_DAY = 5
+_PER_DAY = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Cluster:
-    """Passages that report one event. `votes` is the logarithm of the share of all votes that it stands with."""
+    """Passages that report one event. `votes` is the logarithm of the share of all votes that it stands with.
+
+    Its day is `stated` unless it was only assumed, in all of them.
+    """
 
     day: date
     rows: Rows
     votes: float
     centre: Vectors
+    stated: bool
 
 
 def _clusters_of_day(ballot: Ballot, rows: Rows, day_votes: float, all_votes: float) -> list[Cluster]:
@@ -101,11 +108,13 @@ def _clusters_of_day(ballot: Ballot, rows: Rows, day_votes: float, all_votes: fl
         return []
     records = ballot.scan.records[rows]
     vectors, day = in_context(records, ballot.scan.article[rows]), date.fromordinal(records["day"][0])
-    groups = cluster(vectors, ballot.votes[rows], _PER_DAY)
+    recalled = ballot.signals["after the lead"][rows] | ballot.signals["weeks later"][rows]
+    groups = cluster(vectors, ballot.votes[rows], recalled, _PER_DAY)
     votes = [float(np.logaddexp.reduce(ballot.votes[rows[group]])) for group in groups]
     votes[int(np.argmax(votes))] = day_votes
+    stated = records["dating"] != Dating.ASSUMED
     return [
-        Cluster(day, rows[group], own - all_votes, unit_rows(vectors[group].sum(axis=0)))
+        Cluster(day, rows[group], own - all_votes, unit_rows(vectors[group].sum(axis=0)), bool(stated[group].any()))
         for group, own in zip(groups, votes, strict=True)
     ]
 

@@ -140,5 +140,5 @@ def cast_votes(store: Store, request: Request, constraint: Constraint, weights: 
     signals = dict(importance(store, scan, topic, centre))
     if constraint.subject:
         signals |= suitability(store, scan, topic, constraint.subject, centre)
-    votes = weigh(signals, weights.vote if constraint.subject else weights.plain_vote).round(5)
+    votes = weigh(signals, weights.vote).round(5)
     return Ballot(scan, rows[np.argsort(which[rows], kind="stable")], signals, votes)

@@ -6,7 +6,7 @@ __all__ = ['Signals', 'Weights', 'default_weights', 'weigh']
 # %% ../../nbs/methods/weights.ipynb #99bee60c
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -19,12 +19,17 @@ Signals = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Weights:
-    """For a passage's `vote` (its `plain_vote` with no constraint), a `sentence`, and a cluster's `rank`."""
+    """For a passage's `vote`, a `sentence` and a cluster's `rank`. The `plain` ones are for no constraint."""
 
-    vote: Mapping[str, float]
-    plain_vote: Mapping[str, float]
-    sentence: Mapping[str, float]
-    rank: Mapping[str, float]
+    vote: Mapping[str, float] = field(default_factory=dict)
+    sentence: Mapping[str, float] = field(default_factory=dict)
+    rank: Mapping[str, float] = field(default_factory=dict)
+    plain_vote: Mapping[str, float] = field(default_factory=dict)
+    plain_sentence: Mapping[str, float] = field(default_factory=dict)
+
+    def suited_to(self, subject: str) -> "Weights":
+        """These weights, with the plain ones in force if there is no `subject`."""
+        return self if subject else replace(self, vote=self.plain_vote, sentence=self.plain_sentence)
 
 
 @cache

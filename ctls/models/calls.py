@@ -35,7 +35,7 @@ def _database(path: Path | None) -> Iterator[sqlite3.Connection]:
         raise InputError(f"{path}: the call cache can't be used ({error}); delete it or set CTLS_CACHE") from error
 
 # %% ../../nbs/models/calls.ipynb #3bbcf130
-_MANY_CALLS = 10
+_MANY_CALLS = 25
 _LONG_SECONDS = 30
 
 

@@ -83,7 +83,7 @@ def remarks(result: Result) -> list[str]:
             "No event was found that meets this constraint." if result.request.constraint else "No event was found."
         )
     if result.more:
-        said.append(f"{counted(result.more, 'more day')} qualified but did not fit.")
+        said.append(f"At least {counted(result.more, 'more event')} qualified but did not fit.")
     return said + [f"Note: {note}" for note in result.notes]
 
 

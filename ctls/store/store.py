@@ -26,7 +26,7 @@ from ..base.progress import progress
 from ..corpus.articles import Article
 from ..corpus.words import words
 from ..events.records import Records, make_records, record_type
-from ..models.embedders import DEFAULT_EMBEDDER, Embedder, Vectors, load_embedder, unit_rows
+from ..models.embedders import Embedder, Vectors, default_embedder, load_embedder, unit_rows
 from .schema import connect, explained, transaction
 from .topics import on_topic, phrase
 
@@ -45,8 +45,7 @@ def _digest(article: Article) -> bytes:
 
 
 def _article(row: tuple[Any, ...]) -> Article:
-    fields = dict(zip(_COLUMNS.split(", "), row, strict=True))
-    return Article(**fields | {"published": date.fromordinal(fields["published"])})
+    return Article(**dict(zip(_COLUMNS.split(", "), (date.fromordinal(row[0]), *row[1:]), strict=True)))
 
 
 def _index(articles: list[Article], embedder: Embedder) -> list[tuple[tuple[Any, ...], tuple[Any, ...]]]:
@@ -87,7 +86,7 @@ class Store:
     @classmethod
     def open(cls, path: StrPath | None = None, embedder: Embedder | None = None, create: bool = True) -> "Store":
         """The store at `path`, or a new one in memory. It keeps to the embedder that it was made with."""
-        db = connect(path, embedder.name if embedder else DEFAULT_EMBEDDER, create)
+        db = connect(path, embedder.name if embedder else default_embedder(), create)
         with explained(path):
             (name,) = db.execute("SELECT value FROM settings WHERE name = 'embedder'").fetchone()
         if embedder and embedder.name != name:
@@ -116,7 +115,7 @@ class Store:
                     yield article
                 given[digest] = article.id
 
-        with explained(self.path), ThreadPoolExecutor(2) as threads:
+        with self._changing(), ThreadPoolExecutor(2) as threads:
             work, ahead = partial(_index, embedder=self.embedder), 64 if executor else 3
             for rows in ordered_map(work, batches(unseen(), _BATCH), executor or threads, ahead):
                 counts["added"] += self._insert(rows)
@@ -127,8 +126,15 @@ class Store:
 
     def remove(self, ids: Iterable[str]) -> int:
         """Remove every article with one of these ids, and count them."""
-        with explained(self.path):
+        with self._changing():
             return self._delete("id", ids)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """After a change, move it from SQLite's log into the file itself, so that a copy of that one file is whole."""
+        with explained(self.path):
+            yield
+            self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _insert(self, rows: list[tuple[tuple[Any, ...], tuple[Any, ...]]]) -> int:
         insert = f"INSERT OR IGNORE INTO articles (digest, wording, short, {_COLUMNS}) VALUES (?{', ?' * 9})"

@@ -1,0 +1,158 @@
+from dataclasses import replace
+from datetime import date, timedelta
+from pathlib import Path
+
+import pytest
+
+import ctls
+from ctls import Article, Index, InputError
+from ctls.events.passages import full_text
+from ctls.models.backends import Scripted
+from ctls.models.calls import CachedModel
+
+DEMO = ctls.read_articles(Path(__file__).parents[1] / "data/demo/crest/Harbour_bridge/articles.jsonl")
+TOPIC, LAWSUITS = "Harbour bridge", "Focus on the lawsuits."
+TUESDAY = date(2021, 4, 13)
+
+
+@pytest.fixture(scope="module")
+def demo():
+    return Index(DEMO)
+
+
+def index_of(*texts):
+    return Index([Article(id=f"a{n}", published=TUESDAY, text=text) for n, text in enumerate(texts)])
+
+
+def days(timeline):
+    return [str(entry.date) for entry in timeline.entries]
+
+
+def test_every_entry_can_be_traced(demo):
+    by_id = {article.id: article for article in DEMO}
+    entries = demo.timeline(TOPIC, dates="all", sentences=2).entries
+    assert len(entries) > 30
+    for entry in entries:
+        assert all(source.quote in full_text(by_id[source.id]) for source in entry.sources)
+        assert all(any(sentence in source.quote for source in entry.sources) for sentence in entry.sentences)
+        assert entry.support == len({source.id for source in entry.sources})
+        first = by_id[entry.sources[0].id]
+        assert entry.date_from in full_text(first) if entry.date_from else entry.date == first.published
+        assert not entry.written
+
+
+def test_the_lawsuits_and_only_they(demo):
+    found = days(demo.timeline(TOPIC, LAWSUITS, dates="all"))
+    assert {"2021-04-12", "2021-07-08", "2021-09-21", "2022-02-14", "2022-03-24", "2022-10-04"} <= set(found)
+    assert not {"2021-03-04", "2021-03-05", "2021-11-09"} & set(found)
+    assert len(found) == len(set(found))
+
+
+def test_a_timeline_is_neither_padded_nor_silently_cut(demo):
+    assert demo.timeline(TOPIC, "Focus on volcanic eruptions.").entries == []
+    cut = demo.timeline(TOPIC, LAWSUITS, dates=2)
+    assert len(cut.entries) == 2
+    assert cut.result.more >= 4
+
+
+def test_dates_in_options_and_constraints(demo):
+    limited = days(demo.timeline(TOPIC, LAWSUITS, since="2022", until="2022-03"))
+    assert limited
+    assert all("2022-01" <= day < "2022-04" for day in limited)
+    assert {day[:4] for day in days(demo.timeline(TOPIC, "Focus on the lawsuits in 2021."))} == {"2021"}
+    after = demo.timeline(TOPIC, "Focus on the lawsuits after the ferry crash.")
+    assert min(days(after)) > "2021-11-09"
+    assert "2021-11-09" in after.result.notes[0]
+
+
+def test_an_exclusion():
+    index = index_of("The city sued the builder on Monday.", "Ferry crews went on strike on Friday.")
+    assert days(index.timeline(constraint="Everything except the lawsuits.")) == ["2021-04-09"]
+
+
+def test_an_ordinal_picks_its_episode():
+    trials = [(date(2015, 3, 2), "The fraud trial of Ada Holt"), (date(2019, 6, 3), "Ada Holt's trial for bribery")]
+    index = Index([Article(id=name, published=day, text=f"{name} opened today.") for day, name in trials])
+    assert days(index.timeline("Ada Holt", "Focus on the first trial.")) == ["2015-03-02"]
+    assert days(index.timeline("Ada Holt", "Focus on her second trial.")) == ["2019-06-03"]
+
+
+def test_two_events_of_one_day_both_appear():
+    index = index_of("The city sued the builder on Monday.", "Ferry crews went on strike on Monday over pay.")
+    assert days(index.timeline()) == ["2021-04-12"] * 2
+    assert days(index.timeline(one_per_day=True)) == ["2021-04-12"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The city sued the builder in January. It wanted 31 million.",
+        "The city will sue the builder on Friday. It wants 31 million.",
+        "The city is expected to sue the builder.",
+        "The trial was due to open on Monday.",
+        "The bridge has been shut since Thursday.",
+    ],
+)
+def test_no_day_is_made_up(text):
+    later = Article(id="later", published=TUESDAY + timedelta(30), text="A bakery opened today.")
+    index = Index([Article(id="a", published=TUESDAY, text=text), later])
+    assert days(index.timeline()) == ["2021-05-13"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("THE CITY SUED THE BUILDER ON MONDAY.", ["2021-04-12"]),
+        ("It is what it is.", []),
+        ("?!", []),
+        ("word " * 500, []),
+    ],
+)
+def test_odd_texts(text, expected):
+    assert days(index_of(text).timeline(constraint=LAWSUITS, dates=50, sentences=3)) == expected
+
+
+def test_edited_copies_do_not_add_support():
+    story = "The city sued the builder of the bridge on Monday. It wants 31 million for the two cracked piers."
+    first = Article(id="wire", published=TUESDAY, title="City sues builder", text=story)
+    copy = replace(first, id="post", title="Builder is sued", text=story + " Subscribe for more.")
+    own = replace(first, id="herald", text="A lawsuit against the bridge's builder was filed by the city on Monday.")
+    (entry,) = Index([first, copy, own]).timeline().entries
+    assert entry.support == 2
+
+
+def test_a_topic_finds_its_own_articles(demo):
+    assert demo.timeline(TOPIC, reflection=False).report.skipped["off topic"] >= 4
+    nothing = demo.timeline("Zanzibar", LAWSUITS)
+    assert (nothing.entries, nothing.result.notes) == ([], ('No article mentions "Zanzibar".',))
+
+
+def test_the_models_for_a_gpu_agree_with_the_8_bit_ones(monkeypatch):
+    texts = "The city sued the builder on Monday.", "Ferry crews went on strike on Friday."
+    small = index_of(*texts).timeline(constraint=LAWSUITS)
+    for module in ("models.embedders", "methods.adherence"):
+        monkeypatch.setattr(f"ctls.{module}.has_gpu", lambda: True)
+    index = index_of(*texts)
+    exact = index.timeline(constraint=LAWSUITS)
+    assert index.store.embedder.name.startswith("sentence-transformers/")
+    assert exact.result.usage.model_calls == 2
+    assert days(exact) == days(small) == ["2021-04-12"]
+
+
+def test_a_named_model_judges_and_its_calls_are_bounded(demo):
+    model = CachedModel(
+        Scripted(lambda prompt: "Yes" if "strike" in prompt[-300:].lower().replace("strikes.", "") else "No")
+    )
+    timeline = demo.timeline(TOPIC, "Focus on the strikes.", dates=1, model=model)
+    assert "strike" in timeline.entries[0].sentences[0]
+    assert 0 < timeline.result.usage.model_calls <= 24
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"dates": 0}, {"dates": "many"}, {"since": "March"}, {"since": "2022", "until": "2021"}, {"rewrite": True},
+     {"method": "best"}, {"base_url": "http://127.0.0.1:9"}, {"sentence": 2}, {"constraint": ["a", "b"]}],
+)  # fmt: skip
+def test_bad_options(demo, options):
+    with pytest.raises(InputError):
+        demo.timeline(TOPIC, **options)

@@ -1,0 +1,206 @@
+import os
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+
+import ctls
+from ctls import Article, Index, InputError
+from ctls.base.parallel import batches, dask_executor
+from ctls.store import schema
+from ctls.store.store import Store
+
+DEMO = Path(__file__).parents[1] / "data/demo/crest/Harbour_bridge/articles.jsonl"
+DAY = date(2021, 3, 5)
+
+
+def article(id, text, published=DAY):
+    return Article(id=id, published=published, text=text)
+
+
+def contents(store):
+    return list(store.articles()), store.scan().records.tobytes(), len(store)
+
+
+def test_pieces_in_any_order_make_the_same_store(tmp_path):
+    articles = list(ctls.read_articles(DEMO))
+    whole = Index(articles)
+    random.Random(0).shuffle(articles)
+    for piece in batches([*articles, *articles[:20]], 13):
+        with Index.open(tmp_path / "news", create=True) as index:
+            index.add(piece)
+    with Index.open(tmp_path / "news") as pieces:
+        assert contents(pieces.store) == contents(whole.store)
+        asked = {"topic": "Harbour bridge", "constraints": ["Focus on the lawsuits.", None], "sentences": 2}
+        assert [t.entries for t in pieces.timelines(**asked)] == [t.entries for t in whole.timelines(**asked)]
+    assert [file.name for file in tmp_path.iterdir()] == ["news"]
+
+
+class Counting:
+    """An embedder that needs no model, and counts its work."""
+
+    name = "counting"
+
+    def __init__(self):
+        self.texts = 0
+
+    def __call__(self, texts):
+        self.texts += len(texts)
+        return np.full((len(texts), 16), 0.25, np.float32)
+
+
+def test_adding_costs_only_the_new_articles():
+    store, old, new = Store.open(None, Counting()), article("a", "It closed today."), article("b", "It opened today.")
+    store.add([old])
+    assert store.add([old, new, new]) == {"added": 1, "present": 2}
+    assert store.embedder.texts == 2
+
+
+def test_a_shared_id_keeps_both_unless_replacing():
+    store, first, second = Store.open(None, Counting()), article("a", "It closed."), article("a", "It opened.")
+    store.add([first, second, article("b", "It fell.")])
+    assert len(store) == 3
+    assert store.add([second], replace=True) == {"present": 1, "replaced": 1}
+    assert [each.text for each in store.articles()] == ["It opened.", "It fell."]
+    assert store.remove(["a", "unknown"]) == 1
+    assert store.relevance(["opened"]) == {}
+
+
+def test_a_short_text_can_be_news_again():
+    store, headline = Store.open(None, Counting()), Article(id="a", published=DAY, title="Bridge closes", text="")
+    store.add(replace(headline, id=str(day), published=date(2021, 3, day)) for day in (5, 6, 20))
+    assert [each.id for each in store.articles()] == ["5", "20"]
+
+
+def test_a_copy_of_an_open_store_is_whole(tmp_path):
+    with Index([article("a", "It closed today.")], tmp_path / "news"):
+        shutil.copy(tmp_path / "news", tmp_path / "copy")
+    assert len(Index.open(tmp_path / "copy")) == 1
+
+
+def test_what_is_not_our_store_is_refused_and_untouched(tmp_path):
+    text, foreign, newer, other = (tmp_path / name for name in ("text", "foreign", "newer", "other"))
+    text.write_text("date,text\n" * 100)
+    for path in (newer, other):
+        Store.open(path, Counting()).close()
+    for path, change in [(foreign, "CREATE TABLE notes (text)"), (newer, f"PRAGMA user_version = {schema.FORMAT + 1}")]:
+        with closing(sqlite3.connect(path)) as db:
+            db.execute(change)
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    for path, cause in [
+        (text, "not a ctls"),
+        (foreign, "not a ctls"),
+        (newer, "upgrade"),
+        (other, "embedder counting"),
+    ]:
+        with pytest.raises(InputError, match=f"{path.name}: .*{cause}"):
+            Index.open(path, embedder="another", create=True)
+    with pytest.raises(InputError, match="no such store"):
+        Index.open(tmp_path / "missing")
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_reader_carries_on_and_a_second_writer_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(schema, "_WAIT_SECONDS", 0.05)
+    writer, other = (Store.open(tmp_path / "news", Counting()) for _ in range(2))
+    writer.add([article("a", "It closed.")])
+    with schema.transaction(writer.db, write=True):
+        writer.db.execute("DELETE FROM articles")
+        assert [each.id for each in other.articles()] == ["a"]
+        with pytest.raises(InputError, match="another program is writing"):
+            other.add([article("b", "It opened.")])
+    assert list(other.articles()) == []
+
+
+def test_format_1_opens_whole(tmp_path):
+    shutil.copy(Path(__file__).parent / "stores/format-1.ctls", tmp_path / "old")
+    with Index.open(tmp_path / "old") as index:
+        assert [str(each.published) for each in index.store.articles()][::2] == [
+            "2021-03-05",
+            "2021-04-13",
+            "2022-01-03",
+        ]
+        entries = index.timeline("Harbour bridge", "Focus on the lawsuits.").entries
+        assert entries[0].date == date(2021, 4, 12)
+        assert "Holt & Daughters" in entries[0].sources[0].quote
+        assert index.add(ctls.read_articles(DEMO)[:1])["added"] == 1
+
+
+WRITER = """
+import sys
+from datetime import date
+import numpy as np
+from ctls.corpus.articles import Article
+from ctls.base.errors import InputError
+from ctls.store.store import Store
+
+embedder = type("Embedder", (), {"name": "counting", "__call__": lambda _, t: np.full((len(t), 16), 0.25)})()
+print(flush=True)
+store = Store.open(sys.argv[1], embedder)
+try:
+    store.add(
+        Article(id=f"{n:07}", published=date(2021, 3, 5), text=f"Pier {n} closed today.")
+        for n in range(max(len(store) - 5, 0), 10**7)
+    )
+except InputError as error:
+    sys.exit(str(error))
+"""
+
+
+def checked_length(path):
+    """How many articles the store has, having checked that each is whole and that there is no gap."""
+    with closing(Store.open(path, Counting())) as store:
+        assert store.db.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+        last = store.db.execute("SELECT coalesce(max(id), -1) FROM articles").fetchone()[0]
+        assert len(store) == int(last) + 1 == len(store.scan().records) == len(store.relevance(["pier"]))
+        return len(store)
+
+
+def test_fifty_kills_lose_nothing(tmp_path):
+    rng, lengths = random.Random(0), [0]
+    for _ in range(50):
+        with subprocess.Popen([sys.executable, "-c", WRITER, tmp_path / "news"], stdout=subprocess.PIPE) as writer:
+            writer.stdout.readline()
+            time.sleep(rng.uniform(0, 0.1))
+            writer.kill()
+        lengths.append(checked_length(tmp_path / "news"))
+    assert lengths == sorted(lengths)
+    assert lengths[-1] > 0
+
+
+def test_a_full_disk_loses_nothing(tmp_path):
+    run = subprocess.run(
+        [sys.executable, "-B", "-c", WRITER, tmp_path / "news"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert run.stderr.startswith(f"{tmp_path / 'news'}: ")
+    assert checked_length(tmp_path / "news") > 0
+
+
+def test_a_dask_cluster_that_loses_a_worker_makes_the_same_store():
+    articles = [article(str(n), f"Pier {n} closed on Thursday.") for n in range(400)]
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, dask_executor(cluster.scheduler_address) as executor:
+
+        def with_a_kill():
+            yield from articles[:300]
+            os.kill(cluster.workers[0].pid, signal.SIGKILL)
+            yield from articles[300:]
+
+        shared = Store.open()
+        assert shared.add(with_a_kill(), executor=executor) == {"added": 400}
+    assert contents(shared) == contents(Index(articles).store)
