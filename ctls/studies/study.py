@@ -39,7 +39,7 @@ def read_parameters(scope: Mapping[str, Any]) -> dict[str, Any]:
     declared, given = [], []
     for cell in scope["In"]:
         if cell.startswith("# Parameters\n"):
-            given = _assigned(cell)
+            given = [name for name in _assigned(cell) if not name.startswith("PAPERMILL_")]
         elif {"profile", "reuse", "output"} <= set(_assigned(cell)):
             declared = _assigned(cell)
     if not declared:
@@ -58,11 +58,16 @@ class Study:
     results: Path
     figures: Path
     reuse: Mapping[str, Path]
+    only_redraw: bool = False
 
     def rows(self, part: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """The rows of one part of the experiment."""
         path = self.reuse.get(part, self.results / f"{part}.csv")
         if part not in self.reuse:
+            if self.only_redraw and part != "own":
+                raise InputError(
+                    f"reuse is all, but there are no saved rows of {part}; name the parts to reuse instead"
+                )
             rows = compute()
             self.results.mkdir(parents=True, exist_ok=True)
             with replacing(path) as draft:
@@ -110,7 +115,7 @@ def start_study(name: str, scope: Mapping[str, Any]) -> Study:
     """The run of the experiment `name` with the parameters in `scope`. This also sets the style of figures."""
     settings = read_parameters(scope)
     reuse, output = settings.pop("reuse"), settings.pop("output")
-    ours = settings | ({"own": {}} if "own" in settings else {})
+    ours = {key: {} if key == "own" else value for key, value in settings.items()}
 
     def run_folder(values: Mapping[str, Any]) -> Path:
         return Path(output or ROOT / "runs").expanduser() / f"{name}-{values['profile']}-{digest(values)[:8]}"
@@ -120,8 +125,8 @@ def start_study(name: str, scope: Mapping[str, Any]) -> Study:
     committed = _is_committed(name, ours)
     reused = _reused(reuse, ROOT / "results" / name if committed else run_folder(ours))
     if committed and settings == ours and not output:
-        return Study(settings, ROOT / "results" / name, ROOT / "figures" / name, reused)
-    return Study(settings, run_folder(settings), run_folder(settings), reused)
+        return Study(settings, ROOT / "results" / name, ROOT / "figures" / name, reused, reuse == "all")
+    return Study(settings, run_folder(settings), run_folder(settings), reused, reuse == "all")
 
 # %% ../../nbs/studies/study.ipynb #8d9f038f
 def locate(dataset: str) -> str:

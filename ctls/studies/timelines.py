@@ -94,5 +94,5 @@ def over_trials(rows: pd.DataFrame) -> pd.DataFrame:
     """The mean and standard deviation of each system's F1 scores."""
     scores = score_table(rows, ["name", "trial"]).query("part == 'f1'")
     wide = scores.pivot_table("value", ["name", "trial"], "metric", sort=False)
-    wide = wide.rename(columns=lambda metric: heading(f"{metric}_f1"))
-    return wide.groupby("name", sort=False).agg(["mean", "std"]).rename_axis(index=None, columns=[None, None])
+    wide.columns = [heading(f"{metric}_f1") for metric in wide.columns]
+    return wide.groupby("name", sort=False).agg(["mean", "std"]).rename_axis(None)

@@ -24,3 +24,6 @@ sampled: 1
 quality_from: null
 growing: Harbour_bridge
 sizes: [2, 4]
+
+ordinary: data/demo/crest
+ablations: {no look-backs: [days later, weeks later]}
