@@ -118,7 +118,7 @@ def _sentence_lessons(example: Example, ballot: Ballot) -> Iterator[tuple[Signal
     scan, days = ballot.scan, ballot.scan.records["day"][ballot.rows]
 
     def worth(score: Score) -> float:
-        return Score(score.precision, score.recall * example.task.request.sentences).f1
+        return Score(score.precision, score.recall * (2 * example.task.request.sentences - 1)).f1
 
     for day, reference in example.task.reference.items():
         if len(rows := contenders(ballot, ballot.rows[days == day.toordinal()])[:CONTENDERS]) > 1:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..corpus.articles import Article
-from ..corpus.sentences import one_line
+from ..corpus.sentences import one_line, without_dateline
 from ..corpus.tense import main_tense
 from ..corpus.words import terms, words
 from .events import Event, cite
@@ -105,7 +105,9 @@ def make_records(articles: Sequence[Article], embedder: Embedder) -> list[Record
 def to_event(record: Any, article: Article) -> Event:
     """The event that one of an article's records stands for."""
     text, (start, end) = full_text(article), record["span"]
-    sentence, date_from = one_line(text[start:end]), one_line(text[slice(*record["words"])])
+    sentence, date_from = without_dateline(one_line(text[start:end]), text), one_line(text[slice(*record["words"])])
+    if date_from and (on := text[max(record["words"][0] - 4, 0) : record["words"][0]]).lower().lstrip() == "on ":
+        date_from = on.lstrip() + date_from
     if record["dating"] == Dating.INHERITED:
         giver = next(
             p for p in find_passages(article) if p.words[0] == record["words"][0] and p.dating == Dating.STATED

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['KEYWORD_UNITS', 'UNITS', 'paragraphs', 'phrases', 'Unit', 'split_units']
 
-# %% ../../nbs/graph/units.ipynb #6fa77d55
+# %% ../../nbs/graph/units.ipynb #06bc427e
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,27 +12,14 @@ from datetime import date
 from itertools import groupby
 
 from ..corpus.articles import Document
-from ..corpus.sentences import one_line, paragraph_spans, split_sentences
+from ..corpus.sentences import one_line, paragraph_spans, split_sentences, without_dateline
 from ..corpus.words import STOP_WORDS, stem
-
-_CAPITALS = r"(?:Ma?c)?[A-ZÀ-Þ][A-ZÀ-Þ.'’/-]+(?: [A-ZÀ-Þ][A-ZÀ-Þ.'’/-]*){0,4}"
-_NAME = r"(?!The )[A-ZÀ-Þ][\w.'’/-]*(?: (?:[A-ZÀ-Þ\d][\w.'’/-]*|of|and|de)){0,4}"
-_REGION = rf"(?: ?, ?{_NAME})"
-_AGENCY = r"\( ?[A-Za-z][\w .&/-]{1,30}\)"
-_OPENING = rf"(?P<bare>{_CAPITALS})|{_CAPITALS}{_REGION}{{1,3}},?|(?:{_NAME}{_REGION}{{0,3}} ?)?{_AGENCY}"
-_DATELINE = re.compile(rf"(?:{_OPENING})(?: ?(?:--+|[—–]) ?| [-_] )(?=[^a-z ])|[-_*•–—]+ ")
-
-
-def _is_acronym(word: str | None, text: str) -> bool:
-    return word is not None and (text.isupper() or bool(re.search(rf"[a-z] {re.escape(word)}\b", text)))
 
 
 def paragraphs(text: str) -> Iterator[str]:
     """The paragraphs of `text`, each on one line and without its dateline or bullet."""
     for start, end in paragraph_spans(text):
-        paragraph = one_line(text[start:end])
-        if (dateline := _DATELINE.match(paragraph)) and not _is_acronym(dateline["bare"], text):
-            paragraph = paragraph[dateline.end() :]
+        paragraph = without_dateline(one_line(text[start:end]), text)
         if any(map(str.isalnum, paragraph)):
             yield paragraph
 

@@ -13,9 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.files import cache_folder
+from ..corpus.words import without_terms_of
 from .constraints import read_constraint
 from ..models.backends import Prompt
 from ..models.calls import CachedModel
+from ..models.embedders import load_embedder
 from ..models.hub import has_gpu
 from ..models.local import Local
 from ..models.usage import Usage
@@ -23,6 +25,8 @@ from ..models.yesno import YES_NO_MODEL, YesNo
 
 _DATED = re.compile(r"\s*(\d{4}-\d\d-\d\d)\s*:\s*")
 _MOST_WORDS = 60
+_COSINE_WEIGHT, _USUAL_COSINE = 2, 0.25
+_THE_PLURAL = re.compile(r"^the (?=(?:[a-z]+ )?[a-z]+s$)")
 
 
 def _split(event: str) -> tuple[date | None, str]:
@@ -34,6 +38,8 @@ def _split(event: str) -> tuple[date | None, str]:
 
 
 def _question(text: str, topic: str | None, subject: str) -> str:
+    subject = _THE_PLURAL.sub("", subject)
+    text = text.capitalize() if text.isupper() else text
     heading = f"News about {topic}" if topic else "News"
     return f"{heading}: {' '.join(text.split()[:_MOST_WORDS])}\nDoes this news mention {subject}? OPTIONS: - yes - no"
 
@@ -51,7 +57,10 @@ class SmallJudge:
     def _mention(self, texts: Sequence[str], topic: str | None, subject: str) -> NDArray[np.float64]:
         """The probability that each text is about `subject`."""
         prompts = [Prompt(_question(text, topic, subject), yes_no=True) for text in texts]
-        return np.array([reply.yes for reply in self.model(prompts, "Reflecting")], np.float64)
+        yes = np.array([reply.yes for reply in self.model(prompts, "Reflecting")], np.float64)
+        vectors = load_embedder()([without_terms_of(subject, topic or ""), *texts])
+        weighted = yes * np.exp(_COSINE_WEIGHT * (vectors[1:] @ vectors[0] - _USUAL_COSINE))
+        return weighted / (weighted + 1 - yes)
 
     def __call__(self, events: Sequence[str], topic: str | None, constraint: str) -> NDArray[np.float64]:
         dated = [_split(event) for event in events]

@@ -3,12 +3,12 @@
 # %% auto #0
 __all__ = ['FIRST_EVENT', 'whole_lines', 'says_nothing', 'Reading', 'read_events', 'read_yes', 'Tally']
 
-# %% ../../nbs/methods/answers.ipynb #b271ae1e
+# %% ../../nbs/methods/answers.ipynb #67e09c3f
 import re
 from dataclasses import dataclass
 from datetime import date
 
-from ..base.errors import ModelError
+from ..base.errors import UnreadableError
 from ..corpus.mentions import find_dates
 from ..corpus.sentences import one_line
 from ..models.backends import Reply
@@ -114,7 +114,7 @@ class Tally:
         """Raise if there were answers, and none was readable."""
         if self.asked and self.unreadable == self.asked:
             sample = f"one began {self.example!r}" if self.example else "they were empty"
-            raise ModelError(f"none of the {self.kind} of {model} could be read ({self.asked:,} in all); {sample}")
+            raise UnreadableError(f"none of the {self.kind} of {model} could be read ({self.asked:,} in all); {sample}")
 
     @property
     def notes(self) -> tuple[str, ...]:

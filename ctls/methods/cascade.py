@@ -76,7 +76,7 @@ def reflect(
     return [verdicts[row] for row in np.argsort(-weigh(rank_signals(verdicts), weights.rank), kind="stable")]
 
 # %% ../../nbs/methods/cascade.ipynb #f713c3b7
-CONVINCING = 0.6
+CONVINCING = 0.65
 _SAME_NEWS = 0.7
 _ECHO_DAYS = 3
 

@@ -147,4 +147,5 @@ def read_constraint(text: str | None, today: date) -> Constraint:
     subject = _subject(wanted)
     nth = _ORDINAL.match(subject)
     ordinal = _ORDINALS[nth[1]] if nth else None
+    subject = subject.replace(f"{nth[1]} ", "", 1) if nth else subject
     return Constraint(subject, _subject(excluded), periods, excluded_periods, **anchors, ordinal=ordinal)

@@ -58,13 +58,14 @@ def sentence_signals(ballot: Ballot, rows: Rows) -> Signals:
 
 
 def contenders(ballot: Ballot, rows: Rows) -> Rows:
-    """The strongest of these passages that report something as having happened."""
-    rows = rows[ballot.scan.records["dating"][rows] < Dating.SCHEDULED]
+    """The strongest of these passages that report something as having happened, and are no mere fragment."""
+    records = ballot.scan.records[rows]
+    rows = rows[(records["dating"] < Dating.SCHEDULED) & ((records["length"] >= 4) | (records["position"] <= 1))]
     return rows[np.argsort(-ballot.votes[rows], kind="stable")]
 
 # %% ../../nbs/methods/shortlist.ipynb #78bd99e6
-_SHARPNESS = 20
-_NOVELTY = 6
+_SHARPNESS = 15
+_NOVELTY = 1.2
 _MOST_SOURCES = 200
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..corpus.words import STOP_WORDS, stem, terms, words
+from ..corpus.words import STOP_WORDS, stem, terms, without_terms_of, words
 from ..events.passages import LEAD_SENTENCES, Dating
 from ..events.records import VECTOR_SCALE, Records, has_trait, term_hashes
 from ..events.results import Request
@@ -81,8 +81,7 @@ _FEEDBACK = 10
 def suitability(store: Store, scan: Scan, topic: str, subject: str, centre: Vectors) -> Signals:
     """The signals of each passage that compare it with the constraint's `subject`."""
     records, of_topic = scan.records, set(terms(topic))
-    particular = " ".join(word for word in subject.split() if not of_topic.intersection(terms(word))) or subject
-    whole, part = store.embedder([subject, particular])
+    whole, part = store.embedder([subject, without_terms_of(subject, topic)])
     similar, particularly = _cosines(records, np.array([whole, unit_rows(part - (part @ centre) * centre)]))
     wanted = [word for word in words(subject) if word not in STOP_WORDS and stem(word) not in of_topic]
     holding = _holding(records, [stem(word) for word in wanted])

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'explained', 'transaction', 'is_store', 'connect']
 
-# %% ../../nbs/store/schema.ipynb #fec62522
+# %% ../../nbs/store/schema.ipynb #d789f2db
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -27,7 +27,9 @@ CREATE INDEX articles_by_id ON articles (id);
 CREATE INDEX articles_in_order ON articles (published, id, digest);
 CREATE INDEX articles_by_wording ON articles (wording, published, id, digest, short);
 CREATE TABLE records (key INTEGER PRIMARY KEY, first INTEGER, last INTEGER, data BLOB NOT NULL);
-CREATE VIRTUAL TABLE words USING fts5 (title, text, content = articles, content_rowid = key, tokenize = 'porter unicode61');
+CREATE VIRTUAL TABLE words USING fts5 (
+    title, text, content = articles, content_rowid = key, tokenize = 'porter unicode61'
+);
 CREATE TRIGGER added AFTER INSERT ON articles BEGIN
     INSERT INTO words (rowid, title, text) VALUES (new.key, new.title, new.text); END;
 CREATE TRIGGER removed AFTER DELETE ON articles BEGIN

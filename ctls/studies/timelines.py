@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..base.errors import ModelError, check_count
+from ..base.errors import UnreadableError, check_count
 from ..base.files import cache_folder
 from ..base.progress import note
 from ..benchmarks.tables import score_table
@@ -55,9 +55,7 @@ def attempt(
     before = loaded.usage
     try:
         return METHODS[system](store, request, model=loaded, **options)
-    except ModelError as error:
-        if "could be read" not in str(error):
-            raise
+    except UnreadableError as error:
         note(f"An empty timeline is scored: {error}")
         return Result(request, entries=(), usage=loaded.usage - before)
 
