@@ -32,7 +32,8 @@ from .topics import on_topic, phrase
 
 _BATCH = 32
 _SHORT_WORDS = 50
-_COLUMNS = "published, id, outlet, url, origin, title, text"
+_DETAILS = ("id", "outlet", "url", "origin", "title", "text")
+_COLUMNS = ", ".join(("published", *_DETAILS))
 
 
 def _hash(value: object) -> bytes:
@@ -45,7 +46,8 @@ def _digest(article: Article) -> bytes:
 
 
 def _article(row: tuple[Any, ...]) -> Article:
-    return Article(**dict(zip(_COLUMNS.split(", "), (date.fromordinal(row[0]), *row[1:]), strict=True)))
+    published, *details = row
+    return Article(published=date.fromordinal(published), **dict(zip(_DETAILS, details, strict=True)))
 
 
 def _index(articles: list[Article], embedder: Embedder) -> list[tuple[tuple[Any, ...], tuple[Any, ...]]]:
@@ -54,7 +56,7 @@ def _index(articles: list[Article], embedder: Embedder) -> list[tuple[tuple[Any,
     for article, records in zip(articles, make_records(articles, embedder), strict=True):
         spelled, days = words(article.text) or words(article.title or ""), records["day"].tolist()
         short = len(spelled) < _SHORT_WORDS
-        details = (getattr(article, column) for column in _COLUMNS.split(", ")[1:])
+        details = (getattr(article, column) for column in _DETAILS)
         rows.append(
             (
                 (_digest(article), _hash(spelled), short, article.published.toordinal(), *details),

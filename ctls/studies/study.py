@@ -115,7 +115,7 @@ def start_study(name: str, scope: Mapping[str, Any]) -> Study:
     """The run of the experiment `name` with the parameters in `scope`. This also sets the style of figures."""
     settings = read_parameters(scope)
     reuse, output = settings.pop("reuse"), settings.pop("output")
-    ours = {key: {} if key == "own" else value for key, value in settings.items()}
+    ours: dict[str, Any] = {key: {} if key == "own" else value for key, value in settings.items()}
 
     def run_folder(values: Mapping[str, Any]) -> Path:
         return Path(output or ROOT / "runs").expanduser() / f"{name}-{values['profile']}-{digest(values)[:8]}"
