@@ -58,13 +58,14 @@ def split_sentences(text: str) -> list[str]:
     """The sentences of `text`, each on one line."""
     return [one_line(text[start:end]) for start, end in sentence_spans(text)]
 
-# %% ../../nbs/corpus/sentences.ipynb #6fa77d55
+# %% ../../nbs/corpus/sentences.ipynb #e34c359e
 _CAPITALS = r"(?:Ma?c)?[A-ZÀ-Þ][A-ZÀ-Þ.'’/-]+(?: [A-ZÀ-Þ][A-ZÀ-Þ.'’/-]*){0,4}"
 _NAME = r"(?!The )[A-ZÀ-Þ][\w.'’/-]*(?: (?:[A-ZÀ-Þ\d][\w.'’/-]*|of|and|de)){0,4}"
 _REGION = rf"(?: ?, ?{_NAME})"
 _AGENCY = r"\( ?[A-Za-z][\w .&/-]{1,30}\)"
 _OPENING = rf"(?P<bare>{_CAPITALS})|{_CAPITALS}{_REGION}{{1,3}},?|(?:{_NAME}{_REGION}{{0,3}} ?)?{_AGENCY}"
-_DATELINE = re.compile(rf"(?:{_OPENING})(?: ?(?:--+|[—–]) ?| [-_] )(?=[^a-z ])|[-_*•–—]+ ")
+_CREDITS = r".{0,250}?(?:\(|-LRB-) ?(?:Reuters|AP|AFP|UPI|CNN|Xinhua|dpa|Bloomberg|AAP|PTI) ?(?:\)|-RRB-)"
+_DATELINE = re.compile(rf"(?:{_OPENING}|{_CREDITS})(?: ?(?:--+|[—–]) ?| [-_] )(?=[^a-z ])|[-_*•–—]+ ")
 
 
 def _is_acronym(word: str | None, text: str) -> bool:

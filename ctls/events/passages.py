@@ -40,14 +40,16 @@ def full_text(article: Article) -> str:
     """The title and the text, a blank line apart. The spans of passages refer to this."""
     return f"{article.title or ''}\n\n{article.text}"
 
-# %% ../../nbs/events/passages.ipynb #edc01aca
+# %% ../../nbs/events/passages.ipynb #2bfb1715
 _BOUNDARY = re.compile(
     r"\b(?:since|until|till|before|after|by|ahead of|from|than|eve of)\s+(?:the\s+)?$", re.IGNORECASE
 )
 
 
-def _dating(text: str, mention: Mention, day: date, published: date) -> Dating:
-    if day > published or (day == published and tense_at(text, mention.start, mention.end) == "future"):
+def _dating(text: str, span: Span, mention: Mention, day: date, published: date) -> Dating:
+    if day > published or (
+        day == published and "future" in (tense_at(text, mention.start, mention.end), main_tense(text[slice(*span)]))
+    ):
         return Dating.SCHEDULED
     if _UNFULFILLED.search(text, max(0, mention.start - 60), mention.start):
         return Dating.SCHEDULED
@@ -64,7 +66,7 @@ def _dated(text: str, position: int, span: Span, mentions: list[Mention], publis
     passages: dict[date, Passage] = {}
     for mention in mentions:
         if (day := mention.date) and day not in passages:
-            dating = _dating(text, mention, day, published)
+            dating = _dating(text, span, mention, day, published)
             passages[day] = Passage(position, span, day, dating, (mention.start, mention.end))
     return list(passages.values())[:2]
 

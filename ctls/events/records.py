@@ -4,7 +4,7 @@
 __all__ = ['Records', 'MAX_TERMS', 'VECTOR_SCALE', 'TRAITS', 'record_type', 'term_hashes', 'has_trait', 'make_records',
            'to_event']
 
-# %% ../../nbs/events/records.ipynb #71a2da3e
+# %% ../../nbs/events/records.ipynb #50a241a1
 import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..corpus.articles import Article
-from ..corpus.sentences import one_line, without_dateline
+from ..corpus.sentences import Span, one_line, sentence_spans, without_dateline
 from ..corpus.tense import main_tense
 from ..corpus.words import terms, words
 from .events import Event, cite
@@ -39,7 +39,7 @@ def record_type(dimensions: int) -> np.dtype[Any]:
             ("wording", "<u4"),
             ("length", "<u2"),
             ("dating", "u1"),
-            ("traits", "u1"),
+            ("traits", "<u2"),
             ("terms", "<u4", MAX_TERMS),
             ("vector", "i1", dimensions),
         ]
@@ -50,7 +50,7 @@ def term_hashes(found: Iterable[str]) -> list[int]:
     """A number for each distinct term. None is 0, which pads a record."""
     return [zlib.crc32(term.encode()) or 1 for term in dict.fromkeys(found)]
 
-# %% ../../nbs/events/records.ipynb #a656fa36
+# %% ../../nbs/events/records.ipynb #a0aa1faf
 _DEPENDENT = re.compile(
     r"\W*(?:he|she|it|they|his|her|its|their|this|that|these|those|but|and|however|yet|so|also|instead|meanwhile|then)\b",
     re.IGNORECASE,
@@ -58,6 +58,9 @@ _DEPENDENT = re.compile(
 _PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Mm]y|[Oo]ur|[Yy]our|me)\b|[?!]")
 _QUOTED = re.compile(r"""["“”]|``|^['‘`]""")
 _SAYING = re.compile(r"\b(?:said|says|told|added|warned|insisted|claimed|urged|suggested)\b")
+_FRAMED = re.compile(r"\W*(?:When|After|As|While|With|If|Although|Despite|Besides|Since|In|For|There|What|Why|How)\b")
+_MODAL = re.compile(r"\b(?:will|would|could|may|might|should|expected)\b")
+_STATE = re.compile(r"\b(?:is|are)\b")
 _ENDED = re.compile(r"""[.!?][\s"'”’)]*$""")
 
 TRAITS: dict[str, Callable[[str], object]] = {
@@ -67,6 +70,9 @@ TRAITS: dict[str, Callable[[str], object]] = {
     "quoted": _QUOTED.search,
     "saying": _SAYING.search,
     "ended": _ENDED.search,
+    "framed": _FRAMED.match,
+    "modal": _MODAL.search,
+    "state": _STATE.search,
 }
 
 
@@ -89,11 +95,15 @@ def _record(passage: Passage, sentence: str, vector: NDArray[np.int8]) -> tuple[
         vector,
     )
 
-# %% ../../nbs/events/records.ipynb #c370b9e2
+# %% ../../nbs/events/records.ipynb #752905e3
+def _sentence(text: str, span: Span) -> str:
+    return without_dateline(one_line(text[slice(*span)]), text)
+
+
 def make_records(articles: Sequence[Article], embedder: Embedder) -> list[Records]:
     """The records of each article's passages."""
     found = [
-        [(passage, one_line(full_text(article)[slice(*passage.span)])) for passage in find_passages(article)]
+        [(passage, _sentence(full_text(article), passage.span)) for passage in find_passages(article)]
         for article in articles
     ]
     sentences = list(dict.fromkeys(sentence for pairs in found for _, sentence in pairs))
@@ -101,17 +111,15 @@ def make_records(articles: Sequence[Article], embedder: Embedder) -> list[Record
     vector_of, layout = dict(zip(sentences, vectors, strict=True)), record_type(vectors.shape[1])
     return [np.array([_record(*pair, vector_of[pair[1]]) for pair in pairs], layout) for pairs in found]
 
-# %% ../../nbs/events/records.ipynb #1c9e2e5f
+# %% ../../nbs/events/records.ipynb #17feb137
 def to_event(record: Any, article: Article) -> Event:
     """The event that one of an article's records stands for."""
     text, (start, end) = full_text(article), record["span"]
-    sentence, date_from = without_dateline(one_line(text[start:end]), text), one_line(text[slice(*record["words"])])
+    sentence, date_from = _sentence(text, (start, end)), one_line(text[slice(*record["words"])])
     if date_from and (on := text[max(record["words"][0] - 4, 0) : record["words"][0]]).lower().lstrip() == "on ":
         date_from = on.lstrip() + date_from
-    if record["dating"] == Dating.INHERITED:
-        giver = next(
-            p for p in find_passages(article) if p.words[0] == record["words"][0] and p.dating == Dating.STATED
-        )
-        if giver.position and record["position"]:
-            start, end = min(start, giver.span[0]), max(end, giver.span[1])
+    body = len(text) - len(article.text)
+    if record["dating"] == Dating.INHERITED and min(start, record["words"][0]) >= body:
+        first, last = next(span for span in sentence_spans(article.text) if body + span[1] > record["words"][0])
+        start, end = min(start, body + first), max(end, body + last)
     return Event(date.fromordinal(record["day"]), sentence, cite(article, text[start:end]), date_from or None)

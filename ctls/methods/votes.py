@@ -3,9 +3,11 @@
 # %% auto #0
 __all__ = ['importance', 'suitability', 'Ballot', 'cast_votes']
 
-# %% ../../nbs/methods/votes.ipynb #b7462e6f
+# %% ../../nbs/methods/votes.ipynb #849ac6f0
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,11 +15,11 @@ from numpy.typing import NDArray
 
 from ..corpus.words import STOP_WORDS, stem, terms, without_terms_of, words
 from ..events.passages import LEAD_SENTENCES, Dating
-from ..events.records import VECTOR_SCALE, Records, has_trait, term_hashes
+from ..events.records import MAX_TERMS, VECTOR_SCALE, Records, has_trait, term_hashes
 from ..events.results import Request
 from .constraints import Constraint
 from .weights import Signals, Weights, weigh
-from ..models.embedders import Vectors, unit_rows
+from ..models.embedders import DEFAULT_EMBEDDER, Vectors, unit_rows
 from ..store.store import Scan, Store
 
 _CHUNK = 4096
@@ -48,19 +50,28 @@ def _article_relevance(store: Store, scan: Scan, wanted: list[str]) -> NDArray[A
     scores = store.relevance(wanted)
     return _share_of_best(np.array([scores.get(key, 0.0) for key in scan.keys.tolist()]))[scan.article]
 
-# %% ../../nbs/methods/votes.ipynb #87193f37
-def importance(store: Store, scan: Scan, topic: str, centre: Vectors) -> Signals:
+# %% ../../nbs/methods/votes.ipynb #96bb362d
+_OPENING_TERMS = 4
+
+
+def importance(store: Store, scan: Scan, topic: str, centre: Vectors, eventful: Sequence[float]) -> Signals:
     """The signals of each passage that don't depend on the constraint. `centre` is the mean passage's direction."""
     records, days = scan.records, scan.records["day"]
     age, ordered = scan.published[scan.article] - days, np.sort(days)
+
+    known = len(eventful) and store.embedder.name.endswith(DEFAULT_EMBEDDER.partition("/")[2])
+    typical, newsworthy = _cosines(records, np.array([centre, eventful if known else 0 * centre], np.float32))
+    naming = np.isin(records["terms"], term_hashes(terms(topic))) | (not terms(topic))
 
     def passages_within(first: int, last: int) -> NDArray[Any]:
         return np.log1p(np.searchsorted(ordered, days + last, "right") - np.searchsorted(ordered, days + first))
 
     return {
-        "names topic": _holding(records, terms(topic)).any(axis=0),
+        "names topic": naming.any(axis=1),
+        "topic first": naming[:, :_OPENING_TERMS].any(axis=1),
         "article on topic": _article_relevance(store, scan, words(topic)),
-        "typical": _standard(_cosines(records, centre[None])[0]),
+        "typical": _standard(typical),
+        "eventful": _standard(newsworthy),
         "day inherited": records["dating"] == Dating.INHERITED,
         "day assumed": records["dating"] == Dating.ASSUMED,
         "after the lead": records["position"] > LEAD_SENTENCES,
@@ -100,7 +111,10 @@ def suitability(store: Store, scan: Scan, topic: str, subject: str, centre: Vect
         "article suits": _article_relevance(store, scan, wanted),
     }
 
-# %% ../../nbs/methods/votes.ipynb #ee77e182
+# %% ../../nbs/methods/votes.ipynb #565a812f
+_SAMPLED = 10_000
+
+
 def _reprinted(scan: Scan) -> NDArray[np.bool_]:
     records, order = scan.records, np.argsort(scan.records["wording"], kind="stable")
     article, body = scan.article[order], records["position"] > 0
@@ -126,6 +140,16 @@ class Ballot:
         """The day numbers, and where each starts in `rows`."""
         return np.unique(self.scan.records["day"][self.rows], return_index=True)
 
+    @cached_property
+    def _sampled_terms(self) -> NDArray[np.uint32]:
+        terms = self.scan.records["terms"]
+        return np.sort(terms[:: -(-len(terms) // _SAMPLED)], axis=None)
+
+    def rarity(self, hashes: NDArray[np.uint32]) -> NDArray[np.float64]:
+        """The inverse document frequency of these terms, among an even sample of the passages."""
+        counts = np.searchsorted(self._sampled_terms, hashes, "right") - np.searchsorted(self._sampled_terms, hashes)
+        return np.log(len(self._sampled_terms) / MAX_TERMS / counts.clip(1)).clip(0)
+
 
 def cast_votes(store: Store, request: Request, constraint: Constraint, weights: Weights) -> Ballot:
     """The votes of the passages on the topic whose days the request and the constraint allow."""
@@ -136,7 +160,7 @@ def cast_votes(store: Store, request: Request, constraint: Constraint, weights: 
     allowed = np.array([request.covers(day) and constraint.allows(day) for day in map(date.fromordinal, days.tolist())])
     rows = np.flatnonzero(allowed[which] & ~_reprinted(scan))
     centre = unit_rows(scan.records["vector"].sum(axis=0, dtype=np.int32))
-    signals = dict(importance(store, scan, topic, centre))
+    signals = dict(importance(store, scan, topic, centre, weights.eventful))
     if constraint.subject:
         signals |= suitability(store, scan, topic, constraint.subject, centre)
     votes = weigh(signals, weights.vote).round(5)

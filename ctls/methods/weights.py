@@ -3,9 +3,9 @@
 # %% auto #0
 __all__ = ['Signals', 'Weights', 'default_weights', 'weigh']
 
-# %% ../../nbs/methods/weights.ipynb #99bee60c
+# %% ../../nbs/methods/weights.ipynb #e91e9c92
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import resources
@@ -19,13 +19,17 @@ Signals = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Weights:
-    """For a passage's `vote`, a `sentence` and a cluster's `rank`. The `plain` ones are for no constraint."""
+    """For a passage's `vote`, a `sentence` and a cluster's `rank`. The `plain` ones are for no constraint.
+
+    `eventful` is the direction, among the default embedder's vectors, of the sentences that editors put in timelines.
+    """
 
     vote: Mapping[str, float] = field(default_factory=dict)
     sentence: Mapping[str, float] = field(default_factory=dict)
     rank: Mapping[str, float] = field(default_factory=dict)
     plain_vote: Mapping[str, float] = field(default_factory=dict)
     plain_sentence: Mapping[str, float] = field(default_factory=dict)
+    eventful: Sequence[float] = ()
 
     def suited_to(self, subject: str) -> "Weights":
         """These weights, with the plain ones in force if there is no `subject`."""
