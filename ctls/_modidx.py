@@ -776,6 +776,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'ctls.methods.cascade': { 'ctls.methods.cascade.Verdict': ('methods/cascade.html#verdict', 'ctls/methods/cascade.py'),
                                       'ctls.methods.cascade.Verdict.accepted': ( 'methods/cascade.html#verdict.accepted',
                                                                                  'ctls/methods/cascade.py'),
+                                      'ctls.methods.cascade.Verdict.clear': ( 'methods/cascade.html#verdict.clear',
+                                                                              'ctls/methods/cascade.py'),
                                       'ctls.methods.cascade.Verdict.convincing': ( 'methods/cascade.html#verdict.convincing',
                                                                                    'ctls/methods/cascade.py'),
                                       'ctls.methods.cascade._anchored': ('methods/cascade.html#_anchored', 'ctls/methods/cascade.py'),

@@ -34,9 +34,10 @@ def reasons(result: Result) -> list[str | None]:
         said.append(matches[0] if len(matches) == 1 else None)
     return said
 
-# %% ../../nbs/report/explanations.ipynb #d4b71638
+# %% ../../nbs/report/explanations.ipynb #397c5149
 NEAREST_MISSES = 5
 _MEANINGS = {
+    "doubt": "may meet the constraint, but not clearly",
     "limit": "qualified but did not fit",
     "other episode": "not the first, second or last one, as was asked",
     "period": "outside the days asked for",
