@@ -55,6 +55,23 @@ def test_a_timeline_is_neither_padded_nor_silently_cut(demo):
     assert cut.result.more >= 4
 
 
+def test_a_doubtful_event_is_left_out_and_counted():
+    suits = [
+        "The city sued the builder on 1 March.",
+        "Shopkeepers filed a lawsuit against the port on 8 March.",
+        "An insurer sued the ferry company on 15 March.",
+    ]
+    timeline = index_of(*suits, "They sued him too, on 22 March.").timeline(constraint=LAWSUITS)
+    assert [entry.sentences[0] for entry in timeline.entries] == suits
+    assert [each.dropped for each in timeline.result.candidates if each.dropped] == ["doubt"]
+    assert "left out: 1" in timeline.result.notes[0]
+
+
+def test_a_byline_is_no_part_of_an_entry():
+    [entry] = index_of("By Ann Holt | 9:13 pm OSLO (Reuters) - The city sued the builder on Monday.").timeline().entries
+    assert entry.sentences == ("The city sued the builder on Monday.",)
+
+
 def test_dates_in_options_and_constraints(demo):
     limited = days(demo.timeline(TOPIC, LAWSUITS, since="2022", until="2022-03"))
     assert limited
@@ -89,6 +106,7 @@ def test_two_events_of_one_day_both_appear():
         "The city sued the builder in January. It wanted 31 million.",
         "The city will sue the builder on Friday. It wants 31 million.",
         "The city is expected to sue the builder.",
+        "The city will break its carefully managed silence today.",
         "The trial was due to open on Monday.",
         "The bridge has been shut since Thursday.",
     ],

@@ -36,6 +36,7 @@ def test_mistakes_of_other_taggers(case):
         ("It shut last night.", ["2021-03-09"]),
         ("It shut on 2 March. The next day it reopened.", ["2021-03-02", "2021-03-03"]),
         ("In 2009, on 3 May, it shut.", ["2009-05-03"]),
+        ("A history of the years from 1969 to 1973 will come out on 3 May.", ["2021-05-03"]),
         ("It shut a year ago today.", ["2020-03-10"]),
         ("It shut on New Year's Eve.", ["2020-12-31"]),
         ("It shut on 2020-12-01, or on 25/12/2020.", ["2020-12-01", "2020-12-25"]),

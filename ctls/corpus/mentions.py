@@ -111,7 +111,7 @@ def _year_last(setting: _Setting) -> date | None:
         return setting.published
     return readings.pop() if len(readings) == 1 else None
 
-# %% ../../nbs/corpus/mentions.ipynb #134f746c
+# %% ../../nbs/corpus/mentions.ipynb #890ea3da
 _YEAR_IN_FIGURES = re.compile(r"\b(?:in|of|[A-Z][a-z]+\.?(?: \d\d?\s?,)?) (?:19|20)\d\d\b", re.IGNORECASE)
 _RECURRING = re.compile(r"\b(?:every|each|any)(?: other)? $", re.IGNORECASE)
 _NOT_A_DAY = r"(?![.,:][0-9]|\s?%| (?:per ?cent|million|billion|years?|months?|people)\b)"
@@ -131,7 +131,7 @@ def _day_of_month(setting: _Setting) -> date | None:
         return None  # "September 11" has become a name
     weekday = _WEEKDAYS.index(setting["weekday"]) if setting["weekday"] else None
     earlier = setting.previous
-    if earlier and weekday is None and _YEAR_IN_FIGURES.search(setting.before[-60:]):
+    if earlier and weekday is None and _YEAR_IN_FIGURES.search(setting.before[-60:].rpartition(" will ")[2]):
         return date(earlier.first.year, month, day)
     return nearest_date(setting.published, month, day, setting.tense, weekday)
 
