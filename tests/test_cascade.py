@@ -57,11 +57,11 @@ def test_a_timeline_is_neither_padded_nor_silently_cut(demo):
 
 def test_a_doubtful_event_is_left_out_and_counted():
     suits = [
-        "The city sued the builder on 1 March.",
-        "Shopkeepers filed a lawsuit against the port on 8 March.",
-        "An insurer sued the ferry company on 15 March.",
+        "Holt sued the builder on 1 March.",
+        "Holt filed a lawsuit against the port on 8 March.",
+        "Holt sued an insurer on 15 March.",
     ]
-    timeline = index_of(*suits, "They sued him too, on 22 March.").timeline(constraint=LAWSUITS)
+    timeline = index_of(*suits, "They also sued, on 22 March, over a debt that Holt owed.").timeline("Holt", LAWSUITS)
     assert [entry.sentences[0] for entry in timeline.entries] == suits
     assert [each.dropped for each in timeline.result.candidates if each.dropped] == ["doubt"]
     assert "left out: 1" in timeline.result.notes[0]

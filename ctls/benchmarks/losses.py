@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['STAGES', 'losses']
 
-# %% ../../nbs/benchmarks/losses.ipynb #c3f61862
+# %% ../../nbs/benchmarks/losses.ipynb #cd81c88a
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +17,7 @@ from ..events.results import Result
 from ..store.store import Store
 
 STAGES = ("no passage", "shortlist", "reflection", "ranking", "found")
-_STAGE_OF = {"shortlist": "shortlist", "reflection": "reflection", "doubt": "reflection", None: "found"}
+_STAGE_OF = {"shortlist": "shortlist", "reflection": "reflection", None: "found"}
 
 
 def losses(store: Store, task: TimelineTask, result: Result) -> Iterator[dict[str, Any]]:
