@@ -55,16 +55,14 @@ def test_a_timeline_is_neither_padded_nor_silently_cut(demo):
     assert cut.result.more >= 4
 
 
-def test_a_doubtful_event_is_left_out_and_counted():
-    suits = [
-        "Holt sued the builder on 1 March.",
-        "Holt filed a lawsuit against the port on 8 March.",
-        "Holt sued an insurer on 15 March.",
-    ]
-    timeline = index_of(*suits, "They also sued, on 22 March, over a debt that Holt owed.").timeline("Holt", LAWSUITS)
-    assert [entry.sentences[0] for entry in timeline.entries] == suits
-    assert [each.dropped for each in timeline.result.candidates if each.dropped] == ["doubt"]
-    assert "left out: 1" in timeline.result.notes[0]
+@pytest.mark.parametrize(("sure", "kept", "doubted"), [(3, 3, 1), (2, 3, 0)])
+def test_after_three_entries_a_doubtful_event_is_left_out_and_counted(sure, kept, doubted):
+    suits = [f"The city sued a builder on {day} March." for day in (1, 8, 15)][:sure]
+    model = CachedModel(Scripted(lambda prompt: "Hard to say" if "lawyer retired" in prompt else "Yes"))
+    result = index_of(*suits, "A lawyer retired on 22 March.").timeline(constraint=LAWSUITS, model=model).result
+    assert len(result.entries) == kept
+    assert [each.dropped for each in result.candidates if each.dropped] == ["doubt"] * doubted
+    assert sum("left out: 1" in note for note in result.notes) == doubted
 
 
 def test_a_byline_is_no_part_of_an_entry():
