@@ -774,6 +774,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'ctls.methods.answers.says_nothing': ('methods/answers.html#says_nothing', 'ctls/methods/answers.py'),
                                       'ctls.methods.answers.whole_lines': ('methods/answers.html#whole_lines', 'ctls/methods/answers.py')},
             'ctls.methods.cascade': { 'ctls.methods.cascade.Verdict': ('methods/cascade.html#verdict', 'ctls/methods/cascade.py'),
+                                      'ctls.methods.cascade.Verdict._reaches': ( 'methods/cascade.html#verdict._reaches',
+                                                                                 'ctls/methods/cascade.py'),
                                       'ctls.methods.cascade.Verdict.accepted': ( 'methods/cascade.html#verdict.accepted',
                                                                                  'ctls/methods/cascade.py'),
                                       'ctls.methods.cascade.Verdict.clear': ( 'methods/cascade.html#verdict.clear',

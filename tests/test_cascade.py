@@ -7,8 +7,11 @@ import pytest
 import ctls
 from ctls import Article, Index, InputError
 from ctls.events.passages import full_text
+from ctls.events.results import Request
+from ctls.methods.cascade import cascade
 from ctls.models.backends import Scripted
 from ctls.models.calls import CachedModel
+from ctls.models.usage import Usage
 
 DEMO = ctls.read_articles(Path(__file__).parents[1] / "data/demo/crest/Harbour_bridge/articles.jsonl")
 TOPIC, LAWSUITS = "Harbour bridge", "Focus on the lawsuits."
@@ -63,6 +66,16 @@ def test_after_three_entries_a_doubtful_event_is_left_out_and_counted(sure, kept
     assert len(result.entries) == kept
     assert [each.dropped for each in result.candidates if each.dropped] == ["doubt"] * doubted
     assert sum("left out: 1" in note for note in result.notes) == doubted
+
+
+def test_a_named_models_hesitant_yes_is_a_yes():
+    def judge(events, topic, constraint):
+        return [0.55 if "sued" in event else 0.45 for event in events]
+
+    judge.usage = Usage()
+    store = index_of("The city sued the builder on Monday.", "Ferry crews went on strike on Friday.").store
+    [entry] = cascade(store, Request(constraint=LAWSUITS), judge=judge).entries
+    assert "sued" in entry.sentences[0]
 
 
 def test_a_byline_is_no_part_of_an_entry():

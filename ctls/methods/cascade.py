@@ -4,7 +4,7 @@
 __all__ = ['ROUND', 'ACCEPTED', 'CONVINCING', 'CONVINCING_UNNAMED', 'CLEAR_IN_LEAD', 'CLEAR', 'Verdict', 'rank_signals',
            'reflect', 'choose', 'cascade']
 
-# %% ../../nbs/methods/cascade.ipynb #841873d1
+# %% ../../nbs/methods/cascade.ipynb #113102d6
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -17,13 +17,14 @@ from ..events.records import has_trait
 from ..events.results import Candidate, Request, Result
 from .adherence import SmallJudge
 from .constraints import Constraint, read_constraint
+from .reflection import UNDECIDED
 from .shortlist import Cluster, best_first, ranked_clusters, tell
 from .votes import Ballot, cast_votes
 from .weights import Weights, default_weights, weigh
 from ..models.judges import Judge
 from ..store.store import Store
 
-# %% ../../nbs/methods/cascade.ipynb #52472d7d
+# %% ../../nbs/methods/cascade.ipynb #4ed55bed
 ROUND = 20
 ACCEPTED = 0.4
 CONVINCING, CONVINCING_UNNAMED = 0.67, 0.77
@@ -38,20 +39,26 @@ class Verdict:
     text: str
     scores: dict[str, float]
     signals: dict[str, float]
+    small_judge: bool = False
+
+    def _reaches(self, bar: float) -> bool:
+        """The higher bars are set for the small judge's scores. Any other model's yes is taken at its word."""
+        adherence = self.scores.get("adherence", 1)
+        return adherence >= bar if self.small_judge else adherence > UNDECIDED
 
     @property
     def accepted(self) -> bool:
-        return self.scores.get("adherence", 1) >= ACCEPTED
+        return self.scores.get("adherence", 1) >= (ACCEPTED if self.small_judge else UNDECIDED)
 
     @property
     def convincing(self) -> bool:
-        return self.scores.get("adherence", 1) >= (CONVINCING if self.signals["names topic"] else CONVINCING_UNNAMED)
+        return self._reaches(CONVINCING if self.signals["names topic"] else CONVINCING_UNNAMED)
 
     @property
     def clear(self) -> bool:
         """Whether a reader is likely to agree with the judge. With no judge there is nothing to doubt."""
         needed = CLEAR_IN_LEAD if self.signals["lead"] else CLEAR
-        return "adherence" not in self.scores or (self.scores["adherence"] >= needed and not self.signals["leaning"])
+        return "adherence" not in self.scores or (self._reaches(needed) and not self.signals["leaning"])
 
 
 def _describe(store: Store, ballot: Ballot, clusters: Iterator[Cluster], count: int, weights: Weights) -> list[Verdict]:
@@ -87,8 +94,12 @@ def reflect(
     while batch := _describe(store, ballot, clusters, ROUND, weights):
         if judge:
             events = [f"{verdict.cluster.day}: {verdict.text}" for verdict in batch]
-            for verdict, score in zip(batch, judge(events, request.topic, request.constraint or ""), strict=True):
-                verdict.scores["adherence"] = float(score)
+            batch = [
+                replace(
+                    each, scores=each.scores | {"adherence": float(score)}, small_judge=isinstance(judge, SmallJudge)
+                )
+                for each, score in zip(batch, judge(events, request.topic, request.constraint or ""), strict=True)
+            ]
         verdicts += batch
         days = {verdict.cluster.day for verdict in verdicts if verdict.clear}
         if len(days) > wanted or sum(verdict.clear for verdict in batch) < 2:
