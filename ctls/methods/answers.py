@@ -80,9 +80,10 @@ def read_events(reply: Reply) -> Reading:
 # %% ../../nbs/methods/answers.ipynb #2ad275ec
 FIRST_EVENT = r"""(?m)\A\W*None\W|^\W*\d{4}-\d\d-\d\d(?:.*[a-z].*\n|(?:[^"“‘'(\n]|\w')* [a-z]{5,}\. [A-Z])"""
 
-# %% ../../nbs/methods/answers.ipynb #330ba314
+# %% ../../nbs/methods/answers.ipynb #619b4e34
 _VERDICT = re.compile(
-    r"\A\W*(?:answer\W+)?(yes|no)\b(?! (?:doubt|idea|one|or)\b)|(?:[:.\n]|answer is)\W*(yes|no)\W*\Z", re.IGNORECASE
+    r"\A\W*(?:answer\W+)?(yes|no)\b(?! (?:doubt|idea|one|or)\b)|(?:[:.\n]|answer is)\W{0,20}(yes|no)\W*\Z",
+    re.IGNORECASE,
 )
 
 
