@@ -22,7 +22,7 @@ _MODULES: Mapping[str, list[str]] = {
     "benchmarks.runs": ["benchmark"],
     "corpus.articles": ["Article", "Document"],
     "corpus.mentions": ["find_dates"],
-    "corpus.readers": ["read_articles", "read_documents"],
+    "reading.readers": ["read_articles", "read_documents"],
     "evaluation.comparing": ["evaluate"],
     "graph.summaries": ["summarize"],
 }

@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING, Any, overload
 from .base.errors import InputError
 from .base.files import StrPath
 from .corpus.calendars import month_of, year_of
-from .corpus.readers import input_files, stream_articles
 from .events.events import Entry
 from .events.results import Report, Request, Result
-from .methods.adherence import SmallJudge
+from .methods.judges.default import SmallJudge
 from .methods.registry import Method, prepare_method
 from .models.embedders import load_embedder
+from .reading.readers import input_files, stream_articles
 from .report import formats
 from .store.store import Store
 
@@ -45,7 +45,7 @@ class _Shown:
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each entry."""
-        from ctls.report.records import to_frame
+        from ctls.report.exports import to_frame
 
         return to_frame(self.report)
 

@@ -81,7 +81,7 @@ def _executor(options: Options) -> Iterator[Executor | None]:
 # %% ../nbs/cli.ipynb #f0b44373
 def _timeline(options: Options) -> str:
     from ctls.api import make_question
-    from ctls.corpus.readers import input_files
+    from ctls.reading.readers import input_files
     from ctls.report.formats import output_format, render
     from ctls.store.schema import is_store
 

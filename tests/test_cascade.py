@@ -8,7 +8,7 @@ import ctls
 from ctls import Article, Index, InputError
 from ctls.events.passages import full_text
 from ctls.events.results import Request
-from ctls.methods.cascade import cascade
+from ctls.methods.cascade.method import cascade
 from ctls.models.backends import Scripted
 from ctls.models.calls import CachedModel
 from ctls.models.usage import Usage
@@ -159,7 +159,7 @@ def test_a_topic_finds_its_own_articles(demo):
 def test_the_models_for_a_gpu_agree_with_the_8_bit_ones(monkeypatch):
     texts = "The city sued the builder on Monday.", "Ferry crews went on strike on Friday."
     small = index_of(*texts).timeline(constraint=LAWSUITS)
-    for module in ("models.embedders", "methods.adherence"):
+    for module in ("models.embedders", "methods.judges.default"):
         monkeypatch.setattr(f"ctls.{module}.has_gpu", lambda: True)
     index = index_of(*texts)
     exact = index.timeline(constraint=LAWSUITS)

@@ -14,11 +14,11 @@ import pytest
 
 from ctls.benchmarks.datasets import data_folder, load_dataset
 from ctls.benchmarks.duc import read_summary, summary_files
-from ctls.benchmarks.peers import perl_rouge, tilse_scores
 from ctls.benchmarks.predictions import read_predictions
 from ctls.evaluation.comparing import to_days
 from ctls.evaluation.rouge import Rouge
 from ctls.evaluation.timelines import score_timeline
+from ctls.studies.peers import perl_rouge, tilse_scores
 
 WORDS = """The the of a and was Port port's ports closed closing closure bridge Bridges ferries ferry sued suing
     children fought better went mice environmental environment agreement agreed inspections controlling

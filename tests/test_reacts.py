@@ -16,13 +16,13 @@ from scripted_news import REQUEST, news, question, script, store_of
 from ctls.base.errors import InputError, ModelError
 from ctls.corpus.articles import Article
 from ctls.events.results import Request
-from ctls.methods.answers import FIRST_EVENT, read_events, read_yes
 from ctls.methods.direct import direct
+from ctls.methods.judges.reflection import Reflection
 from ctls.methods.matching import Neighbours
-from ctls.methods.prompts import load_templates
+from ctls.methods.prompting.answers import FIRST_EVENT, read_events, read_yes
+from ctls.methods.prompting.prompts import load_templates
+from ctls.methods.prompting.rewriting import rewrite
 from ctls.methods.reacts import Stream, reacts
-from ctls.methods.reflection import Reflection
-from ctls.methods.rewriting import rewrite
 from ctls.models.backends import Reply, Scripted
 from ctls.models.calls import CachedModel
 from ctls.models.embedders import load_embedder, unit_rows

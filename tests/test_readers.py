@@ -22,7 +22,7 @@ import pytest
 
 from ctls.base.errors import InputError
 from ctls.corpus.articles import Article, Document
-from ctls.corpus.readers import input_files, read_articles, read_documents, stream_articles
+from ctls.reading.readers import input_files, read_articles, read_documents, stream_articles
 
 EXPORTS = Path(__file__).parent / "exports"
 DAY, TITLE, TEXT = date(2021, 3, 5), "Västra bridge shut", "It shut on Thursday. Tickets cost €2.50."
@@ -345,7 +345,7 @@ def test_bad_rows_are_counted_and_the_first_is_named(save, capsys):
 
 
 def test_reading_text_formats_does_not_load_pandas(save):
-    script = "import sys; from ctls.corpus.readers import *; read_articles(sys.argv[1:]); print(*sys.modules)"
+    script = "import sys; from ctls.reading.readers import *; read_articles(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", script, save("a.csv", CSV), save("a.jsonl", LINE)]
     assert not {"pandas", "numpy", "pyarrow"} & set(subprocess.check_output(command, text=True).split())
 

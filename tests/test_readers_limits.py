@@ -19,7 +19,7 @@ import collections, re, resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
 from ctls.base.errors import InputError
-from ctls.corpus.readers import stream_articles
+from ctls.reading.readers import stream_articles
 try:
     print(sum(1 for _ in stream_articles(sys.argv[1], collections.Counter())), "articles")
 except InputError as error:

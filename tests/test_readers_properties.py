@@ -17,9 +17,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctls.base.errors import InputError
-from ctls.corpus.markup import plain_text
-from ctls.corpus.readers import read_articles
-from ctls.corpus.stamps import own_day, read_stamp
+from ctls.reading.markup import plain_text
+from ctls.reading.readers import read_articles
+from ctls.reading.stamps import own_day, read_stamp
 
 EXPORTS = Path(__file__).parent / "exports"
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=15)

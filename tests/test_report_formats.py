@@ -26,12 +26,12 @@ from ctls.events.results import Candidate, Report, Request
 from ctls.report.axis import MOST_BARS, MOST_TICKS, time_axis
 from ctls.report.example import example_report
 from ctls.report.explanations import NEAREST_MISSES, near_misses, reasons
+from ctls.report.exports import COLUMNS, to_frame
 from ctls.report.formats import FORMATS, render, save
 from ctls.report.latex import to_latex
 from ctls.report.plots import plot
-from ctls.report.prose import escape_markdown
-from ctls.report.records import COLUMNS, to_frame
 from ctls.report.style import save_figure
+from ctls.report.text import escape_markdown
 from ctls.report.wording import one_line
 
 REPORT = example_report()

@@ -15,7 +15,7 @@ from tiny_models import save_tiny_model
 
 from ctls.base.errors import InputError, ModelError
 from ctls.base.files import cache_folder
-from ctls.methods.answers import read_events, read_yes
+from ctls.methods.prompting.answers import read_events, read_yes
 from ctls.models.backends import Prompt
 from ctls.models.language import load_language_model
 

@@ -22,11 +22,11 @@ from ..base.errors import InputError, check_choice
 from ..base.files import StrPath
 from .duc import parse_queries, read_summary, summary_files
 from ..corpus.articles import Article, Document
-from ..corpus.readers import input_files, read_articles, read_documents
 from ..corpus.sentences import one_line
 from ..evaluation.comparing import read_text, read_timelines
 from ..evaluation.timelines import Days
 from ..events.results import Request
+from ..reading.readers import input_files, read_articles, read_documents
 
 
 @dataclass(frozen=True)

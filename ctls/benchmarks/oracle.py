@@ -15,7 +15,7 @@ from ..corpus.mentions import find_dates
 from ..corpus.sentences import one_line
 from ..corpus.words import terms
 from ..evaluation.timelines import Days
-from ..methods.answers import Tally, whole_lines
+from ..methods.prompting.answers import Tally, whole_lines
 from ..models.backends import Prompt, Reply
 from ..models.language import LanguageModel, shorten
 

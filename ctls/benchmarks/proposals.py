@@ -13,7 +13,7 @@ from ..base.errors import InputError, check_count
 from ..base.files import StrPath, replacing
 from .datasets import CONSTRAINTS_FILE, Topic, find_dataset, load_dataset
 from .oracle import account, merged, numbered_events
-from ..methods.answers import Tally, whole_lines
+from ..methods.prompting.answers import Tally, whole_lines
 from ..models.backends import Prompt, Reply
 from ..models.language import LanguageModel
 

@@ -19,7 +19,7 @@ from .datasets import CONSTRAINTS_FILE, load_dataset, read_constraints
 from .fingerprints import digest
 from .oracle import merged
 from ..evaluation.comparing import read_text
-from ..report.records import spreadsheet_cell
+from ..report.exports import spreadsheet_cell
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..base.errors import check_choice
 from .parameters import MostSimilar, Parameters, check_flag, check_number, check_similarity
-from .selection import RERANKERS
+from .reranking import RERANKERS
 from .similarity import Similarity
 from .walk import Scores, random_walk
 

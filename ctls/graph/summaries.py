@@ -19,8 +19,8 @@ from ..base.progress import note, printable
 from ..corpus.articles import Document
 from .growth import Graph, grow
 from .presets import Preset, as_preset
-from .prose import quotable
-from .selection import RERANKERS, select
+from .quotable import quotable
+from .reranking import RERANKERS, select
 from .similarity import Similarity, compare
 from .texts import Indices, Rows, Texts
 from .units import KEYWORD_UNITS, split_units

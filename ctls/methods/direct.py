@@ -14,10 +14,10 @@ from ..corpus.articles import Article
 from ..corpus.sentences import split_sentences
 from ..events.events import Entry
 from ..events.results import Candidate, Request, Result
-from .answers import Reading, Tally, read_events
-from .choosing import choose
-from .grounding import ground, present
-from .prompts import fill, load_templates, spare_tokens, subject
+from .outcome import choose
+from .prompting.answers import Reading, Tally, read_events
+from .prompting.grounding import ground, present
+from .prompting.prompts import fill, load_templates, spare_tokens, subject
 from ..models.backends import Prompt
 from ..models.language import LanguageModel
 from ..store.store import Store

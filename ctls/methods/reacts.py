@@ -15,13 +15,13 @@ from ..corpus.articles import Article
 from ..corpus.sentences import split_sentences
 from ..events.events import Event
 from ..events.results import Candidate, Request, Result
-from .answers import FIRST_EVENT, Tally, read_events, read_yes
-from .choosing import choose
-from .grounding import ground, present
+from .entries import make_entry
+from .judges.reflection import UNDECIDED, Reflection
 from .matching import Clusters, dated
-from .prompts import fill, load_templates, spare_tokens, subject
-from .reflection import UNDECIDED, Reflection
-from .selection import make_entry
+from .outcome import choose
+from .prompting.answers import FIRST_EVENT, Tally, read_events, read_yes
+from .prompting.grounding import ground, present
+from .prompting.prompts import fill, load_templates, spare_tokens, subject
 from ..models.backends import Prompt, Reply
 from ..models.embedders import Embedder
 from ..models.language import LanguageModel

@@ -13,12 +13,12 @@ from typing import Any
 from ..base.errors import InputError, check_choice
 from ..base.files import StrPath
 from ..events.results import Request, Result
-from . import rewriting
-from .cascade import cascade
+from .cascade.method import cascade
+from .cascade.weights import Weights
 from .direct import direct
+from .judges.reflection import Reflection
+from .prompting import rewriting
 from .reacts import reacts
-from .reflection import Reflection
-from .weights import Weights
 from ..models.language import LanguageModel, load_language_model
 from ..store.store import Store
 

@@ -13,9 +13,9 @@ from ..base.files import StrPath, replacing
 from ..base.progress import note
 from ..events.results import Report
 from . import wording
+from .exports import to_csv, to_json, to_json_lines, to_timelinejs
 from .page import to_html
-from .prose import to_markdown, to_text
-from .records import to_csv, to_json, to_json_lines, to_timelinejs
+from .text import to_markdown, to_text
 
 FORMATS = ("text", "markdown", "html", "json", "csv", "jsonl", "timelinejs")
 

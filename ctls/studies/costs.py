@@ -18,9 +18,9 @@ import pandas as pd
 from ..benchmarks.datasets import Topic
 from ..benchmarks.fingerprints import commit
 from ..benchmarks.pools import sample
-from ..benchmarks.timing import time_call
-from ..methods.cascade import cascade
+from ..methods.cascade.method import cascade
 from ..store.store import Store
+from .timing import time_call
 
 
 @contextmanager

@@ -16,8 +16,8 @@ from scipy.stats import rankdata
 from ..benchmarks.datasets import Topic, load_dataset
 from ..benchmarks.fingerprints import commit
 from ..benchmarks.predictions import provenance
-from ..methods.adherence import SmallJudge
-from ..methods.reflection import Reflection
+from ..methods.judges.default import SmallJudge
+from ..methods.judges.reflection import Reflection
 from ..models.embedders import load_embedder
 from ..models.hub import pretrained
 from .costs import empty_cache
