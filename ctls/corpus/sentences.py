@@ -5,6 +5,8 @@ __all__ = ['Span', 'paragraph_spans', 'sentence_spans', 'one_line', 'split_sente
 
 # %% ../../nbs/corpus/sentences.ipynb #01c329da
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
 import sentencex
 
@@ -27,25 +29,62 @@ def paragraph_spans(text: str) -> list[Span]:
     """The start and end of each paragraph."""
     return [line.span() for line in _LINE.finditer(_unwrapped(text))]
 
-# %% ../../nbs/corpus/sentences.ipynb #d45319eb
+# %% ../../nbs/corpus/sentences.ipynb #6a58d875
+_NO_QUOTE = re.compile(r"""['‘’](?<!\w.)(?=\d\d(?:s|\b)|(?:em|n|til|s|re|ve|ll|d|m)\b)""")
+_INCHES = re.compile(r'"(?<=\d.)(?= ?[a-z])')
+_AFTER_PLACE = re.compile(
+    r"\. (?:(?<=[A-Z]\.[A-Z]\. )|(?<=Calif\. )|(?<=Fla\. ))(?=(?:Officials|Authorities|Police|Prosecutors"
+    r"|Investigators|Analysts|Experts|Critics|Witnesses|Residents|Protesters|Lawyers|Others|Many|Nobody) [a-z])"
+)
+
+
+def _pieces(paragraph: str) -> Iterator[Span]:
+    """The spans between the places where a sentence may end."""
+    plain = _NO_QUOTE.sub("x", paragraph)
+    if 2 * len(_INCHES.findall(plain)) > plain.count('"'):
+        plain = _INCHES.sub("x", plain)
+    end = 0
+    for left, right in pairwise([0, *(place.end() for place in _AFTER_PLACE.finditer(plain)), None]):
+        for piece in filter(None, map(str.strip, sentencex.segment("en", plain[left:right]))):
+            start = plain.index(piece, end)
+            end = start + len(piece)
+            yield start, end
+
+# %% ../../nbs/corpus/sentences.ipynb #dc47413b
 _RUN_ON = re.compile(r"[a-z]{2}\.[A-Z][a-z]* ")
+_ONLY_CLOCK = re.compile(r"(?:[a-z]+ )?(?:at|by|about|around|before|after|until) [\d:.]+ ?[ap]\. ?m\.", re.IGNORECASE)
+_REST_OF_TIME = re.compile(
+    r"(?:(?i:(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\.? \d+)"
+    r"|[ECMP]T|(?!LAST|JUST|MOST)[A-Z]{1,2}[DS]T|GMT|CET|UTC|(?:Eastern|Central|Mountain|Pacific)(?! [A-Z])"
+    r"|(?!The |This |That |Each |By |At )(?:[A-Z]\w+ ){1,2}[Tt]ime"
+    r"|Christmas|Easter|New Year['’]s|Election Day)\b(?! ?['’]s| (?:is|was|will|marks|marked|saw|brought)\b)|[(\[]\d"
+)
+
+
+def _goes_on(before: str, gap: str, piece: str) -> bool:
+    """Whether `piece` belongs to the sentence `before`, from which `gap` parts it."""
+    if not any(map(str.isalnum, piece)):
+        return True
+    if not gap and before.endswith("."):
+        return not _RUN_ON.match(before[-3:] + piece)
+    if before.endswith(("a.m.", "p.m.", "A.M.", "P.M.")):
+        return bool(_REST_OF_TIME.match(piece) or _ONLY_CLOCK.fullmatch(before))
+    return before[-1] in ")]" and (piece[0].islower() or piece[0] in ",;:")
 
 
 def sentence_spans(text: str) -> list[Span]:
     """The start and end of each sentence."""
     spans: list[Span] = []
     for line in _LINE.finditer(_unwrapped(text)):
-        paragraph, end, first = line[0], 0, len(spans)
-        for piece in map(str.strip, sentencex.segment("en", paragraph)):
-            start = paragraph.index(piece, end)
-            end = start + len(piece)
-            glued = (
-                start and paragraph[start - 1] == "." and len(spans) > first and not _RUN_ON.match(paragraph, start - 3)
-            )
-            if any(map(str.isalnum, piece)) and not glued:
-                spans.append((line.start() + start, line.start() + end))
-            elif len(spans) > first:
-                spans[-1] = (spans[-1][0], line.start() + end)
+        paragraph = line[0]
+        found: list[Span] = []
+        for start, end in _pieces(paragraph):
+            piece = paragraph[start:end]
+            if found and _goes_on(paragraph[slice(*found[-1])], paragraph[found[-1][1] : start], piece):
+                found[-1] = (found[-1][0], end)
+            elif any(map(str.isalnum, piece)):
+                found.append((start, end))
+        spans += [(line.start() + start, line.start() + end) for start, end in found]
     return spans
 
 
@@ -58,21 +97,44 @@ def split_sentences(text: str) -> list[str]:
     """The sentences of `text`, each on one line."""
     return [one_line(text[start:end]) for start, end in sentence_spans(text)]
 
-# %% ../../nbs/corpus/sentences.ipynb #e34c359e
+# %% ../../nbs/corpus/sentences.ipynb #0b8f1185
 _CAPITALS = r"(?:Ma?c)?[A-ZÀ-Þ][A-ZÀ-Þ.'’/-]+(?: [A-ZÀ-Þ][A-ZÀ-Þ.'’/-]*){0,4}"
 _NAME = r"(?!The )[A-ZÀ-Þ][\w.'’/-]*(?: (?:[A-ZÀ-Þ\d][\w.'’/-]*|of|and|de)){0,4}"
 _REGION = rf"(?: ?, ?{_NAME})"
-_AGENCY = r"\( ?[A-Za-z][\w .&/-]{1,30}\)"
-_OPENING = rf"(?P<bare>{_CAPITALS})|{_CAPITALS}{_REGION}{{1,3}},?|(?:{_NAME}{_REGION}{{0,3}} ?)?{_AGENCY}"
-_CREDITS = r".{0,250}?(?:\(|-LRB-) ?(?:Reuters|AP|AFP|UPI|CNN|Xinhua|dpa|Bloomberg|AAP|PTI) ?(?:\)|-RRB-)"
-_DATELINE = re.compile(rf"(?:{_OPENING}|{_CREDITS})(?: ?(?:--+|[—–]) ?| [-_] )(?=[^a-z ])|[-_*•–—]+ ")
+_DASH = r"(?: ?(?:--+|[—–]) ?| [-_] )"
+_BRACKET = r"\( ?[A-Za-z][\w .&/-]{1,30}\)"
+_AGENCY = (
+    r"(?:\(|-LRB-) ?(?i:Reuters|AP|AFP|UPI|CNN\w*|Xinhua|dpa|Bloomberg|AAP|PTI|IPS|ANSA|Kyodo|Yonhap) ?(?:\)|-RRB-)"
+)
+_PLACE = (
+    rf"(?P<bare>{_CAPITALS})|{_CAPITALS}{_REGION}{{1,3}},?|(?:{_CAPITALS}{_REGION}{{0,3}} ?)?(?!{_AGENCY}){_BRACKET}"
+)
+_DATELINE = re.compile(rf"(?:{_PLACE}|(?P<credits>.{{0,250}}?){_AGENCY}){_DASH}(?=[^a-z ])")
+_BULLET = re.compile(r"[-_*•–—]+ ")
+_PROSE = re.compile(r"(?<!\S)(?!(?:and|of|de|by|for|at|am|pm)\b)[a-z]{2}")
+_FILED = re.compile(r"(?<!the )\b[A-ZÀ-Þ]{3,}(?: ?,? [A-ZÀ-Þ\d][\w.]*){0,5} ?$")
+_ASIDE = re.compile(
+    rf"(?:(?!{_DASH}|[a-z]{{2}}[.!?] ).){{1,120}}{_DASH}"
+    r"(?!(?:an?|the|and|but|or|yet|so|if|as|at|in|on|to|of|by|for|from|with|without|after|before|despite|though|although"
+    r"|which|who|that|not|even|just|only|one|all|some|most|more|its|his|her|their|\w+ing)\b)[a-z]"
+    rf"(?:(?!{_DASH}).)*?(?:[.!?](?: |$)|$)"
+)
 
 
-def _is_acronym(word: str | None, text: str) -> bool:
-    return word is not None and (text.isupper() or bool(re.search(rf"[a-z] {re.escape(word)}\b", text)))
+def _is_dateline(found: re.Match[str], text: str) -> bool:
+    """Whether an opening that has a dateline's shape is surely one."""
+    if (credits := found["credits"]) is not None:
+        if _FILED.search(credits) or not credits:
+            return True
+        if _PROSE.search(credits):
+            return False
+    elif found["bare"] and (text.isupper() or re.search(rf"[a-z] {re.escape(found['bare'])}\b", text)):
+        return False
+    return not _ASIDE.match(found.string, found.end())
 
 
 def without_dateline(line: str, text: str) -> str:
     """A `line` of `text`, without the dateline or bullet that opens it."""
-    dateline = _DATELINE.match(line)
-    return line[dateline.end() :] if dateline and not _is_acronym(dateline["bare"], text) else line
+    found = _DATELINE.match(line)
+    opening = found if found and _is_dateline(found, text) else _BULLET.match(line)
+    return line[opening.end() :] if opening else line
