@@ -6,7 +6,7 @@ import pytest
 
 import ctls
 from ctls import Article, Index, InputError
-from ctls.events.passages import full_text
+from ctls.corpus.articles import full_text
 from ctls.events.results import Request
 from ctls.methods.cascade.method import cascade
 from ctls.models.backends import Scripted

@@ -10,7 +10,7 @@ from datetime import date, timedelta
 
 from ..base.errors import InputError
 from ..base.progress import note
-from ..corpus.articles import Article
+from ..corpus.articles import Article, full_text
 from ..corpus.mentions import find_dates
 from ..corpus.sentences import one_line
 from ..corpus.words import terms
@@ -24,12 +24,8 @@ _DAYS_LATE = 2
 _SHARE_OF_TERMS = 0.5
 
 
-def _full_text(article: Article) -> str:
-    return f"{article.title}\n{article.text}" if article.title else article.text
-
-
 def _matched_days(article: Article, events: dict[date, set[str]]) -> set[date]:
-    text = _full_text(article)
+    text = full_text(article)
     days = {mention.date for mention in find_dates(text, article.published)}
     days |= {article.published - timedelta(late) for late in range(_DAYS_LATE + 1)}
     timely = [day for day in events if day in days]
@@ -61,7 +57,8 @@ def _prompts(articles: Sequence[Article], timeline: Days, topic: str, model: Lan
     if room < _LEAST_TOKENS:
         raise InputError(f"the timeline of {topic} leaves no room for an article in the context of {model.name}")
     texts = (
-        _ARTICLE.format(published=each.published, text=shorten(_full_text(each), room, model)) for each in articles
+        _ARTICLE.format(published=each.published, text=shorten(full_text(each).lstrip(), room, model))
+        for each in articles
     )
     return [Prompt(events + text, _ANSWER_TOKENS, shared=len(events)) for text in texts]
 

@@ -23,6 +23,7 @@ class Source:
     origin: str | None = None
     before: str = ""
     after: str = ""
+    maybe_late: bool = False  # as `Article.maybe_late`
 
 # %% ../../nbs/events/events.ipynb #5d47cde6
 CONTEXT_CHARACTERS = 200
@@ -39,9 +40,8 @@ def cite(article: Article, quote: str) -> Source:
         before = "… " + before[-CONTEXT_CHARACTERS:].partition(" ")[2]
     if len(after) > CONTEXT_CHARACTERS:
         after = after[:CONTEXT_CHARACTERS].rpartition(" ")[0] + " …"
-    return Source(
-        article.id, article.published, article.title, article.outlet, article.url, quote, article.origin, before, after
-    )
+    details = article.id, article.published, article.title, article.outlet, article.url
+    return Source(*details, quote, article.origin, before, after, article.maybe_late)
 
 # %% ../../nbs/events/events.ipynb #ac13618b
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..corpus.articles import Article
+from ..corpus.articles import Article, full_text
 from ..corpus.sentences import Span, one_line, sentence_spans, without_dateline
 from ..corpus.tense import main_tense
 from ..corpus.words import terms, words
 from .events import Event, cite
-from .passages import Dating, Passage, find_passages, full_text
+from .passages import Dating, Passage, find_passages
 from ..models.embedders import Embedder
 
 Records = NDArray[Any]

@@ -8,8 +8,8 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from ..corpus.calendars import Period
-from ..corpus.mentions import MONTHS, find_dates
+from ..corpus.calendars import MONTHS, Period
+from ..corpus.mentions import find_dates
 from ..corpus.sentences import one_line
 from ..corpus.words import terms
 

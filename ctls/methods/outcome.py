@@ -32,7 +32,8 @@ def _doubts(entries: Sequence[Entry], refused: Sequence[Candidate]) -> list[str]
     days = {
         str(entry.date)
         for entry in entries
-        if entry.date_from is None and all(source.published != entry.date for source in entry.sources)
+        if entry.date_from is None
+        and all(source.published != entry.date and not source.maybe_late for source in entry.sources)
     }
     doubts = [f"Days that the model gave and no source names: {', '.join(sorted(days))}."] if days else []
     if unsupported := sum(candidate.dropped == "unsupported" for candidate in refused):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import InputError
+from ..corpus.calendars import ANY_MONTH
 from ..corpus.sentences import one_line
 from .columns import Columns, Row, flatten, row_field, row_stamps
 from .markup import html_text, tidy
@@ -53,7 +54,7 @@ _LABELLED = re.compile(r"([A-Za-z][\w -]{1,20}):[ \t]+(.*)")
 _CREDIT = re.compile(r"(?:By|BY) [A-Z][^.]{0,60}|(?i:authors?|byline|section|category|tags|language|updated): .{0,200}")
 _DATE_WORD = re.compile(
     r"(?i:published|posted|on|at|of|[ap]m?|m|st|nd|rd|th|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
-    r"|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*)|[TZ]|[A-Z]{1,2}[DES]T|[CEMP]T|GMT|UTC"
+    rf"|{ANY_MONTH})|[TZ]|[A-Z]{{1,2}}[DES]T|[CEMP]T|GMT|UTC"
 )
 
 

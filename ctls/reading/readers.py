@@ -25,7 +25,7 @@ from .detect import FIXED_COLUMNS, ONE_ARTICLE, find_format
 from .markup import tidy
 from .nested import object_rows
 from .rows import ReadOptions, Skip, Table, checked_rows, finish, read_row
-from .stamps import own_day, possible_orders, read_stamp
+from .stamps import maybe_late, own_day, possible_orders, read_stamp
 from .tabular import frame_rows
 from .unpacking import NoArticles, disk_files, find_files, reading
 
@@ -136,7 +136,8 @@ def _given(document: Document, dated: bool) -> Document | Skip:
     fields = {name: None if value is None else tidy(str(value)) for name, value in fields.items()}
     moment = read_stamp(document.published)
     fields |= {"text": tidy(document.text or ""), "published": own_day(moment) if moment else None}
-    return finish(fields, f"article {fields['id']}", dated)
+    late = (isinstance(document, Article) and document.maybe_late) or (moment is not None and maybe_late(moment))
+    return finish(fields, f"article {fields['id']}", dated, late)
 
 
 def _kind(part: object) -> str:

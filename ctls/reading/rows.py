@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 from ..base.errors import InputError, check_choice
 from ..corpus.articles import Article, Document, content_id
 from .columns import ROLES, Columns, Row, has_words, row_field, row_stamps, row_text
-from .stamps import DATE_ORDERS, own_day, read_stamp, readings
+from .stamps import DATE_ORDERS, maybe_late, own_day, read_stamp, readings
 from .unpacking import NoArticles
 
 
@@ -125,7 +125,7 @@ class Skip:
     detail: str | None = None
 
 
-def finish(document: Mapping[str, Any], where: str, dated: bool) -> Document | Skip:
+def finish(document: Mapping[str, Any], where: str, dated: bool, late: bool = False) -> Document | Skip:
     """The article, or if not `dated` the document, with these clean fields."""
     title, text = document["title"], document["text"]
     if (title or text) in _REMOVED:
@@ -137,7 +137,8 @@ def finish(document: Mapping[str, Any], where: str, dated: bool) -> Document | S
     if dated and document["published"] is None:
         return Skip("undated")
     identity = document["id"] or content_id(document["published"], title, text)
-    return (Article if dated else Document)(**{**document, "id": identity})
+    fields = {**document, "id": identity}
+    return Article(**fields, maybe_late=late) if dated else Document(**fields)
 
 
 def read_row(
@@ -149,13 +150,13 @@ def read_row(
         return Skip("malformed", f"{where}: is malformed")
     plan = table.columns.plan(row)
     fields: dict[str, Any] = {role: row_field(row, plan, role) for role in ("id", "title", "outlet", "url")}
-    stamps, day = row_stamps(row, plan), None
+    stamps, day, late = row_stamps(row, plan), None, False
     for stamp in stamps:
         if moment := read_stamp(stamp) or _ordered_day(stamp, where, table, options.date_order, dated):
-            day = own_day(moment, fields["url"], options.zone)
+            day, late = own_day(moment, fields["url"], options.zone), maybe_late(moment, fields["url"], options.zone)
             break
     origin = f"{table.name}, {place}" if table.name and place else table.name
-    result = finish({**fields, "text": row_text(row, plan), "published": day, "origin": origin}, where, dated)
+    result = finish({**fields, "text": row_text(row, plan), "published": day, "origin": origin}, where, dated, late)
     if isinstance(result, Skip) and result.cause == "undated":
         return Skip("undated", f"{where}: " + (f"{stamps[0][:40]!r} is not a date" if stamps else "has no date"))
     return result

@@ -35,6 +35,8 @@ def grounds(entry: Entry) -> list[str]:
     """Where the day came from, how many articles report the event, and whether a model wrote the sentences."""
     if entry.date_from:
         day = f'Day from "{entry.date_from}"'
+    elif any(source.maybe_late for source in entry.sources):
+        day = "Day assumed from a time in UTC; --timezone settles it"
     elif any(source.published == entry.date for source in entry.sources):
         day = "Day assumed from the publication date"
     else:
