@@ -178,7 +178,9 @@ class Index:
         """
         skipped: Counter[str] = Counter()
         articles = map(self._noted, articles) if isinstance(articles, Iterator) else self._noted(articles)
-        return self.store.add(stream_articles(articles, skipped, **options), replace, executor) + skipped
+        return (
+            self.store.add(stream_articles(articles, skipped, **options), replace=replace, executor=executor) + skipped
+        )
 
     def _noted(self, source: Any) -> Any:
         self.inputs += input_files(source)

@@ -81,16 +81,16 @@ def _executor(options: Options) -> Iterator[Executor | None]:
 # %% ../nbs/cli.ipynb #f0b44373
 def _timeline(options: Options) -> str:
     from ctls.api import make_question
+    from ctls.base.files import is_database
     from ctls.reading.readers import input_files
     from ctls.report.formats import output_format, render
-    from ctls.store.schema import is_store
 
     paths, reading, embedder = options.pop("articles"), _take_reading(options), options.pop("embedder", None)
     output, format, explain = (options.pop(name, None) for name in ("output", "format", "explain"))
     if output is not None:
         output_format(output, format, input_files(paths))
     question = make_question(constraints=options.pop("constraint", ()), **options)
-    stores = [path for path in paths if is_store(path)]
+    stores = [path for path in paths if is_database(path)]
     if stores and len(paths) > 1:
         raise InputError(f"{stores[0]}: a store stands alone; add the other articles to it with `ctls index`")
     with ctls.Index.open(stores[0], embedder) if stores else ctls.Index(paths, None, embedder, **reading) as index:

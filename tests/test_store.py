@@ -19,7 +19,7 @@ from distributed import LocalCluster
 import ctls
 from ctls import Article, Index, InputError
 from ctls.base.parallel import batches, dask_executor
-from ctls.store import schema
+from ctls.store import database, schema
 from ctls.store.store import Store
 
 DEMO = Path(__file__).parents[1] / "data/demo/crest/Harbour_bridge/articles.jsonl"
@@ -113,10 +113,10 @@ def test_what_is_not_our_store_is_refused_and_untouched(tmp_path):
 
 
 def test_a_reader_carries_on_and_a_second_writer_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(schema, "_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(database, "_WAIT_SECONDS", 0.05)
     writer, other = (Store.open(tmp_path / "news", Counting()) for _ in range(2))
     writer.add([article("a", "It closed.")])
-    with schema.transaction(writer.db, write=True):
+    with database.transaction(writer.db, write=True):
         writer.db.execute("DELETE FROM articles")
         assert [each.id for each in other.articles()] == ["a"]
         with pytest.raises(InputError, match="another program is writing"):

@@ -3,67 +3,67 @@
 # %% auto #0
 __all__ = ['Scan', 'Store']
 
-# %% ../../nbs/store/store.ipynb #14c5b31f
-import hashlib
-import json
+# %% ../../nbs/store/store.ipynb #31bbd1fc
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..base.files import StrPath
-from ..base.parallel import batches, ordered_map
-from ..base.progress import progress
 from ..corpus.articles import Article
-from ..corpus.words import words
-from ..events.records import Records, make_records, record_type
+from ..events.records import Records, record_type
 from ..models.embedders import Embedder, Vectors, default_embedder, load_embedder, unit_rows
-from .schema import connect, explained, transaction
+from .changes import change
+from .database import among, connect, explained, transaction
+from .indexing import read_article
+from .migration import check_current, is_current, migrate
 from .topics import on_topic, phrase
 
-_BATCH = 32
-_SHORT_WORDS = 50
-_DETAILS = ("id", "outlet", "url", "origin", "title", "text")
-_COLUMNS = ", ".join(("published", *_DETAILS))
+# %% ../../nbs/store/store.ipynb #18bff6c0
+def _open(path: StrPath | None, embedder: Embedder | None, create: bool) -> tuple[sqlite3.Connection, Embedder]:
+    with explained(path), ExitStack() as on_failure:
+        db = on_failure.enter_context(closing(connect(path, embedder.name if embedder else default_embedder(), create)))
+        (name,) = db.execute("SELECT value FROM settings WHERE name = 'embedder'").fetchone()
+        if embedder and embedder.name != name:
+            raise InputError(f"{path}: the store was made with the embedder {name}, not {embedder.name}")
+        embedder = embedder or load_embedder(name)
+        if path and not is_current(db, path):
+            db = migrate(db, path, embedder)
+        on_failure.pop_all()
+    return db, embedder
 
+# %% ../../nbs/store/store.ipynb #1851e228
+def _distinct(db: sqlite3.Connection) -> dict[int, int]:
+    query = "SELECT key, published FROM articles WHERE key NOT IN copies ORDER BY published, id, digest"
+    return dict(db.execute(query))
 
-def _hash(value: object) -> bytes:
-    return hashlib.blake2b(json.dumps(value).encode(), digest_size=16).digest()
+# %% ../../nbs/store/store.ipynb #3337faea
+def _records(
+    db: sqlite3.Connection, embedder: Embedder, keys: list[int], since: date | None = None, until: date | None = None
+) -> tuple[Records, NDArray[np.int64]]:
+    """The records of those articles that speak of a day within the limits, and each one's place in `keys`."""
+    limits = (since or date.min).toordinal(), (until or date.max).toordinal()
+    data = dict(among(db, "SELECT key, data FROM records WHERE last >= ? AND first <= ? AND key IN", keys, *limits))
+    layout, blocks = record_type(embedder([]).shape[1]), [data.get(key, b"") for key in keys]
+    counts = [len(block) // layout.itemsize for block in blocks]
+    return np.frombuffer(b"".join(blocks), layout), np.repeat(np.arange(len(keys), dtype=np.int64), counts)
 
-
-def _digest(article: Article) -> bytes:
-    """What makes an article the same one: everything but the file that it came from."""
-    return _hash([article.id, article.published.toordinal(), article.title, article.text, article.outlet, article.url])
-
-
-def _article(row: tuple[Any, ...]) -> Article:
-    published, *details = row
-    return Article(published=date.fromordinal(published), **dict(zip(_DETAILS, details, strict=True)))
-
-
-def _index(articles: list[Article], embedder: Embedder) -> list[tuple[tuple[Any, ...], tuple[Any, ...]]]:
-    """Each article's row of `articles` and of `records`. This is all the work of adding, and needs no store."""
-    rows = []
-    for article, records in zip(articles, make_records(articles, embedder), strict=True):
-        spelled, days = words(article.text) or words(article.title or ""), records["day"].tolist()
-        short = len(spelled) < _SHORT_WORDS
-        details = (getattr(article, column) for column in _DETAILS)
-        rows.append(
-            (
-                (_digest(article), _hash(spelled), short, article.published.toordinal(), *details),
-                (min(days, default=None), max(days, default=None), records.tobytes()),
-            )
-        )
-    return rows
+# %% ../../nbs/store/store.ipynb #63aa5d56
+def _gists(db: sqlite3.Connection, embedder: Embedder, keys: list[int]) -> Vectors:
+    """The mean vector of each article's passages."""
+    records, article = _records(db, embedder, keys)
+    sums = np.zeros((len(keys), records["vector"].shape[1]), np.float32)
+    starts = np.flatnonzero(np.diff(article, prepend=-1))
+    sums[article[starts]] = np.add.reduceat(records["vector"], starts, dtype=np.float32)
+    return unit_rows(sums)
 
 # %% ../../nbs/store/store.ipynb #93dd4858
 @dataclass(frozen=True)
@@ -75,86 +75,43 @@ class Scan:
     keys: NDArray[np.int64]
     published: NDArray[np.int64]
 
-# %% ../../nbs/store/store.ipynb #b4d3d50c
+# %% ../../nbs/store/store.ipynb #7d7cb3ad
+def _scan(
+    db: sqlite3.Connection, embedder: Embedder, published: dict[int, int], since: date | None, until: date | None
+) -> Scan:
+    keys, days = np.array(list(published), np.int64), np.array(list(published.values()), np.int64)
+    return Scan(*_records(db, embedder, list(published), since, until), keys, days)
+
+# %% ../../nbs/store/store.ipynb #2dffa1d5
+def _relevance(db: sqlite3.Connection, words: Iterable[str]) -> dict[int, float]:
+    query = " OR ".join(map(phrase, words)) or '""'
+    return dict(db.execute("SELECT rowid, -bm25(words) FROM words WHERE words MATCH ?", (query,)))
+
+# %% ../../nbs/store/store.ipynb #eabc7107
 class Store:
     """Articles and their records, in an SQLite file or in memory."""
 
-    def __init__(self, db: sqlite3.Connection, path: StrPath | None, embedder: Embedder) -> None:
-        self.db, self.path, self.embedder = db, path, embedder
+    def __init__(self, db: sqlite3.Connection, embedder: Embedder, path: StrPath | None = None) -> None:
+        self.db, self.embedder, self.path = db, embedder, path
         self._topics: dict[str | None, dict[int, int]] = {}
         self._scans: dict[tuple[Any, ...], Scan] = {}
         self._state = (-1, -1)
 
     @classmethod
-    def open(cls, path: StrPath | None = None, embedder: Embedder | None = None, create: bool = True) -> "Store":
-        """The store at `path`, or a new one in memory. It keeps to the embedder that it was made with."""
-        db = connect(path, embedder.name if embedder else default_embedder(), create)
-        with explained(path):
-            (name,) = db.execute("SELECT value FROM settings WHERE name = 'embedder'").fetchone()
-        if embedder and embedder.name != name:
-            db.close()
-            raise InputError(f"{path}: the store was made with the embedder {name}, not {embedder.name}")
-        return cls(db, path, embedder or load_embedder(name))
+    def open(cls, path: StrPath | None = None, embedder: Embedder | None = None, create: bool = True) -> Self:
+        """The store at `path`, or a new one in memory."""
+        return cls(*_open(path, embedder, create), path)
 
     def close(self) -> None:
         self.db.close()
 
-    def add(self, articles: Iterable[Article], replace: bool = False, executor: Executor | None = None) -> Counter[str]:
-        """Add articles, and count those `added`, already `present` and `replaced`.
-
-        Different articles that share an id are both kept. With `replace`, stored ones give way to the new, unless
-        they are among the new themselves.
-        """
-        counts: Counter[str] = Counter()
-        given: dict[bytes, str] = {}
-
-        def unseen() -> Iterator[Article]:
-            for article in progress(articles, "Indexing"):
-                digest = _digest(article)
-                if digest in given or self.db.execute("SELECT 1 FROM articles WHERE digest = ?", (digest,)).fetchone():
-                    counts["present"] += 1
-                else:
-                    yield article
-                given[digest] = article.id
-
-        with self._changing(), ThreadPoolExecutor(2) as threads:
-            work, ahead = partial(_index, embedder=self.embedder), 64 if executor else 3
-            for rows in ordered_map(work, batches(unseen(), _BATCH), executor or threads, ahead):
-                counts["added"] += self._insert(rows)
-            if replace:
-                stored = self._select("SELECT key, digest FROM articles WHERE id IN", given.values())
-                counts["replaced"] += self._delete("key", [key for key, digest in stored if digest not in given])
-        return counts
+    def add(self, articles: Iterable[Article], **options: Any) -> Counter[str]:
+        """Add articles, and count what was done. The keywords are those of `change`."""
+        return change(self.db, self.embedder, articles, self.path, **options)
 
     def remove(self, ids: Iterable[str]) -> int:
         """Remove every article with one of these ids, and count them."""
-        with self._changing():
-            return self._delete("id", ids)
-
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        """After a change, move it from SQLite's log into the file itself, so that a copy of that one file is whole."""
-        with explained(self.path):
-            yield
-            self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
-
-    def _insert(self, rows: list[tuple[tuple[Any, ...], tuple[Any, ...]]]) -> int:
-        insert = f"INSERT OR IGNORE INTO articles (digest, wording, short, {_COLUMNS}) VALUES (?{', ?' * 9})"
-        added = 0
-        with transaction(self.db, write=True):
-            for article, records in rows:
-                if (cursor := self.db.execute(insert, article)).rowcount:
-                    self.db.execute("INSERT INTO records VALUES (?, ?, ?, ?)", (cursor.lastrowid, *records))
-                    added += 1
-        return added
-
-    def _select(self, query: str, values: Iterable[Any], *parameters: Any) -> sqlite3.Cursor:
-        """Run a query that ends in IN, on any number of values."""
-        return self.db.execute(f"{query} (SELECT value FROM json_each(?))", (*parameters, json.dumps(list(values))))
-
-    def _delete(self, column: str, values: Iterable[Any]) -> int:
-        with transaction(self.db, write=True):
-            return self._select(f"DELETE FROM articles WHERE {column} IN", values).rowcount
+        return self.add((), remove=ids)["removed"]
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -163,6 +120,7 @@ class Store:
             self.db.execute("SELECT 1 FROM settings").fetchone()
             state = (self.db.execute("PRAGMA data_version").fetchone()[0], self.db.total_changes)
             if state != self._state:
+                check_current(self.db, self.path)
                 self._topics, self._scans, self._state = {}, {}, state
             yield
 
@@ -175,51 +133,30 @@ class Store:
         """The key and day number of each distinct article on `topic`, in order of (published, id)."""
         with self.snapshot():
             if None not in self._topics:
-                query = "SELECT key, published FROM articles WHERE key NOT IN copies ORDER BY published, id, digest"
-                self._topics[None] = dict(self.db.execute(query))
+                self._topics[None] = _distinct(self.db)
             if topic not in self._topics and topic is not None:
-                every = self._topics[None]
-                self._topics[topic] = {key: every[key] for key in on_topic(self.db, topic, list(every), self._gists)}
+                every, gists = self._topics[None], partial(_gists, self.db, self.embedder)
+                self._topics[topic] = {key: every[key] for key in on_topic(self.db, topic, list(every), gists)}
             return self._topics[topic]
 
     def article(self, key: int) -> Article:
         with self.snapshot():
-            return _article(self.db.execute(f"SELECT {_COLUMNS} FROM articles WHERE key = ?", (int(key),)).fetchone())
+            return read_article(self.db, int(key))
 
     def articles(self, topic: str | None = None) -> Iterator[Article]:
         """The distinct articles on `topic`, in order of (published, id)."""
         return map(self.article, self.published(topic))
 
-    def _records(self, keys: list[int], since: date | None = None, until: date | None = None) -> tuple[Records, Any]:
-        """The records of these articles as one array, and the place in `keys` of each record's article."""
-        limits = (since or date.min).toordinal(), (until or date.max).toordinal()
-        data = dict(
-            self._select("SELECT key, data FROM records WHERE last >= ? AND first <= ? AND key IN", keys, *limits)
-        )
-        layout = record_type(self.embedder([]).shape[1])
-        counts = [len(data.get(key, b"")) // layout.itemsize for key in keys]
-        return np.frombuffer(b"".join(data.get(key, b"") for key in keys), layout), np.repeat(range(len(keys)), counts)
-
-    def _gists(self, keys: list[int]) -> Vectors:
-        """The mean vector of each article's passages."""
-        records, article = self._records(keys)
-        sums = np.zeros((len(keys), records["vector"].shape[1]), np.float32)
-        starts = np.flatnonzero(np.diff(article, prepend=-1))
-        sums[article[starts].astype(int)] = np.add.reduceat(records["vector"], starts, dtype=np.float32)
-        return unit_rows(sums)
-
     def scan(self, topic: str | None = None, since: date | None = None, until: date | None = None) -> Scan:
-        """The records of the articles on `topic` that speak of a day within the limits. The last scan is kept."""
+        """The records of the articles on `topic` that speak of a day within the limits."""
         with self.snapshot():
             if (topic, since, until) not in self._scans:
-                published = self.published(topic)
-                records, article = self._records(list(published), since, until)
-                keys, days = np.array(list(published), np.int64), np.array(list(published.values()), np.int64)
-                self._scans = {(topic, since, until): Scan(records, article.astype(np.int64), keys, days)}
+                self._scans = {
+                    (topic, since, until): _scan(self.db, self.embedder, self.published(topic), since, until)
+                }
             return self._scans[topic, since, until]
 
     def relevance(self, words: Iterable[str]) -> dict[int, float]:
         """The BM25 score of each article that has any of these words."""
-        query = " OR ".join(map(phrase, words)) or '""'
         with self.snapshot():
-            return dict(self.db.execute("SELECT rowid, -bm25(words) FROM words WHERE words MATCH ?", (query,)))
+            return _relevance(self.db, words)
