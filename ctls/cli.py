@@ -28,7 +28,7 @@ _READING = {
     "--id-column": "the column of ids",
     "--outlet-column": "the column of outlets",
     "--url-column": "the column of links",
-    "--date-order": "day-first, month-first or year-first, for a file whose own dates don't settle it",
+    "--date-order": "day-first, month-first or year-first, for dates such as 05/03/2021",
     "--timezone": "the publisher's, such as Europe/London, for times given in UTC",
     "--encoding": "the files' encoding, such as cp1250",
 }

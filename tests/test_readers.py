@@ -240,8 +240,17 @@ def test_the_publishers_zone_can_be_named():
 def test_each_file_settles_its_own_order_however_late(save):
     british = save("uk.csv", "date,title\n" + "05/03/2021,Shut\n" * 3000 + "13/04/2021,Sued\n")
     american = save("us.csv", "date,title\n3/5/21 9:30 PM,Shut\n4/13/21,Sued\n")
-    for options in ({}, {"date_order": "month-first"}):
-        assert {day for day, _, _ in essentials([british, american], **options)} == {DAY, date(2021, 4, 13)}
+    assert {day for day, _, _ in essentials([british, american])} == {DAY, date(2021, 4, 13)}
+
+
+def test_a_named_order_is_never_overridden(save):
+    with pytest.raises(InputError, match=r"row 3.*'13/05/2021'.*month-first"):
+        read_articles(save("a.csv", "date,title\n03/05/2021,Shut\n13/05/2021,Typo\n"), date_order="month-first")
+
+
+def test_a_year_of_two_digits_is_not_in_the_future():
+    rows = [{**ROW, "date": stamp} for stamp in ("3/5/65", "3/15/65", "5-Mar-48", "3/5/21")]
+    assert [day.year for day, _, _ in essentials(rows)] == [1965, 1965, 1948, 2021]
 
 
 def test_loose_files_settle_their_order_together(save, tmp_path):
@@ -273,6 +282,62 @@ def test_debris_is_removed_wherever_it_comes_from(save):
     dirty = "It\x00 shut\ud83d.\r\nIt cracked."
     for source in (save("a.jsonl", {**ROW, "text": dirty}), Article(id="a", published=DAY, text=dirty)):
         assert essentials(source)[0][2] == "It shut.\nIt cracked."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "By Thursday evening, inspectors had closed the Harbour\nbridge and sent 40,000 drivers home.",
+        "By Christmas Eve\nthe bridge was gone.",
+        "By Royal Assent, it shut.",
+        "By March\nInspectors will have left.",
+        "Source: the cracks were caused by salt, he said.\nUpdated: The bridge fell on Friday.\n\nIt is gone.",
+        "Updated: Two dead\nThe bridge fell.",
+        "Time: running out for the bridge\nIt is cracked.",
+        "Language: a barrier for many of those who were stranded.",
+    ],
+)
+def test_a_story_that_opens_like_a_byline_is_kept(text, save):
+    assert essentials(save("a.txt", f"{TITLE}\n2021-03-05\n\n{text}")) == [(DAY, TITLE, text)]
+
+
+@pytest.mark.parametrize("title", ["By Friday the bridge will be gone, says mayor", "Source: Mayor knew of cracks"])
+def test_a_headline_that_opens_like_a_byline_is_kept(title, save):
+    assert essentials(save("a.txt", f"{title}\n\n2021-03-05\n{TEXT}")) == [(DAY, title, TEXT)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["By Ada J. Marsh", "BY ADA MARSH AND PIET VAN DAM", "By April Marsh, transport editor", "Tags: bridge, old port"],
+)
+def test_a_credit_is_no_part_of_the_text(line, save):
+    assert essentials(save("a.txt", f"{TITLE}\n{line}\n2021-03-05\n\n{TEXT}")) == [(DAY, TITLE, TEXT)]
+
+
+@pytest.mark.parametrize("filler", [0, 50, 60_000])
+@pytest.mark.parametrize("stray_first", [False, True])
+def test_a_stray_byte_is_named_and_garbles_nothing(filler, stray_first, save):
+    sound, stray = f"2021-03-05,{TITLE}\n".encode(), "2021-03-05,Café sues\n".encode("cp1252")
+    rows = [sound, b"2021-03-05,It shut on Thursday\n" * filler, stray][:: -1 if stray_first else 1]
+    path = save("a.csv", b"date,title\n" + b"".join(rows))
+    with pytest.raises(InputError, match=f"a.csv: line {2 if stray_first else filler + 3} .*--encoding utf-8"):
+        read_articles(path)
+    assert filler > 50 or {TITLE, "Caf\ufffd sues"} <= {a.title for a in read_articles(path, encoding="utf-8")}
+
+
+def test_a_stray_byte_in_other_formats(save):
+    feed = f"<rss><channel><item><title>{TITLE}</title></item>\n".encode() + b"\xe9</channel></rss>"
+    for name, content in {"a.jsonl": LINE.encode() + b'{"text": "\xe2\x82', "a.rss": feed}.items():
+        with pytest.raises(InputError, match="line 2 has a byte that is not UTF-8"):
+            read_articles(save(name, content))
+    page = b'<meta name="date" content="2021-03-05"><!-- \xe9 -->' + PAGE.encode()
+    assert essentials(save("a.html", page)) == [(DAY, TITLE, TEXT)]
+
+
+def test_english_headlines_with_foreign_names_get_no_note(capsys):
+    titles = [{"date": DAY, "title": f"Françoise Dubois-Leclerc quits Banque Rivière {n} - video"} for n in range(3)]
+    read_articles(titles + [{**ROW, "text": "The bank shut and the staff left."}] * 9)
+    assert capsys.readouterr().err == ""
 
 
 def test_other_languages_get_a_note(capsys):

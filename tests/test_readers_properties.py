@@ -24,7 +24,7 @@ from ctls.reading.stamps import own_day, read_stamp
 EXPORTS = Path(__file__).parent / "exports"
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=15)
 
-days = st.dates(date(1971, 1, 1), date(2060, 1, 1))
+days = st.dates(date(1971, 1, 1), date(2025, 1, 1))
 pieces = st.sampled_from(["bridge", "Västra", "橋", "“shut”", '"so"', "it's", "a, b;", "x|y", "< 3", "R&D", "\\", "🌉"])
 lines = st.lists(pieces, min_size=1, max_size=6).map(" ".join)
 rows = st.lists(st.tuples(days, lines, st.lists(lines, max_size=3).map("\n".join)), min_size=1, max_size=4)

@@ -19,6 +19,8 @@ from .datasets import CONSTRAINTS_FILE, load_dataset, read_constraints
 from .fingerprints import digest
 from .oracle import merged
 from ..evaluation.comparing import read_text
+from ..reading.columns import Columns
+from ..reading.tabular import find_separator
 from ..report.exports import spreadsheet_cell
 
 
@@ -70,7 +72,8 @@ _ANSWERS = dict.fromkeys(["yes", "y", "1", "true"], True) | dict.fromkeys(["no",
 def read_sheet(path: StrPath) -> dict[str, bool]:
     """The answers on a sheet, by the question's id."""
     text = read_text(path, errors="replace")
-    rows = csv.DictReader(io.StringIO(text), delimiter=max(",;\t", key=text.partition("\n")[0].count), restval="")
+    separator, _ = find_separator(io.StringIO(text, newline=None), Columns())
+    rows = csv.DictReader(io.StringIO(text), delimiter=separator, restval="")
     answers: dict[str, bool] = {}
     try:
         if not {"id", "adheres"} <= set(rows.fieldnames or ()):

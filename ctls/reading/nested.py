@@ -155,8 +155,8 @@ def feed_rows(file: File, columns: Columns) -> Iterator[Row]:
     if not re.search(r"</(?:\w+:)?(?:rss|feed|RDF)\s*>", text[-10_000:]):
         raise InputError(f"{file.path}: is not a whole RSS or Atom feed, since its closing tag is missing")
     with reading(file.path, ValueError, LookupError):
-        headers = {"content-type": f"application/xml; charset={file.encoding}"} if file.encoding else {}
-        content = io.BytesIO(file.read())  # given a string, feedparser would take it for an address to fetch
+        headers = {"content-type": "application/xml; charset=utf-8"}
+        content = io.BytesIO(text.encode())  # given a string, feedparser would take it for an address to fetch
         feed = feedparser.parse(content, response_headers=headers, sanitize_html=False, resolve_relative_uris=False)
     for number, entry in enumerate(feed.entries, 1):
         record = {

@@ -49,13 +49,16 @@ def _page(file: File, columns: Columns, fields: Mapping[Any, Any], title: str | 
     stamp = next(filter(_is_stamp, row_stamps(fields, plan)), None) or path_stamp(file.path, file.name.count("/") + 1)
     return row | {"date": stamp or written_day(row.get("url", "")), "title": title, "text": text}
 
-# %% ../../nbs/reading/pages.ipynb #678fd480
-_LABELLED = re.compile(r"([A-Za-z][\w -]{1,20}):[ \t]+(.*)")
-_CREDIT = re.compile(r"(?:By|BY) [A-Z][^.]{0,60}|(?i:authors?|byline|section|category|tags|language|updated): .{0,200}")
+# %% ../../nbs/reading/pages.ipynb #90ed1dcc
+_WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _DATE_WORD = re.compile(
-    r"(?i:published|posted|on|at|of|[ap]m?|m|st|nd|rd|th|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
-    rf"|{ANY_MONTH})|[TZ]|[A-Z]{{1,2}}[DES]T|[CEMP]T|GMT|UTC"
+    rf"(?i:published|posted|on|at|of|[ap]m?|m|st|nd|rd|th|{_WEEKDAY}|{ANY_MONTH})|[TZ]|[A-Z]{{1,2}}[DES]T|[CEMP]T|GMT|UTC"
 )
+_TIME_WORD = re.compile(rf"(?i:\d|\b(?:{_WEEKDAY}|christmas|easter|new year|(?:{ANY_MONTH})$)\b)")
+_LINKS = {"and", "&", "of", "the", "for", "in", "de", "del", "di", "du", "da", "la", "le", "van", "von", "der", "bin"}
+_FULL_STOP = re.compile(r"(?:(?<!\b[A-Z])(?<!Inc|Ltd|\WJr|\WCo)\.|[!?,;:])[\"”’']?$")
+_LABELLED = re.compile(r"([A-Za-z][\w -]{1,20}):[ \t]+(.*)")
+_CREDITS = {"author", "authors", "by", "byline", "section", "category", "tags", "language", "updated"}
 
 
 def _is_date_line(line: str) -> bool:
@@ -64,32 +67,61 @@ def _is_date_line(line: str) -> bool:
     return len(line) < 70 and not line.isdigit() and all(map(_DATE_WORD.fullmatch, words)) and _is_stamp(line)
 
 
+def _is_name(text: str) -> bool:
+    """Whether `text` is a few words with capitals, as the names of people and papers are."""
+    words = text.split()
+    return 0 < len(words) <= 8 and all(word in _LINKS or not word.islower() for word in words)
+
+
+def _is_byline(line: str) -> bool:
+    """Whether `line` is "By" and names, perhaps with a post after a comma."""
+    names, _, post = line[3:].partition(",")
+    named = line.startswith(("By ", "BY ")) and line[3].isupper() and _is_name(names) and not _TIME_WORD.search(names)
+    return named and (len(post.split()) <= 3 or _is_name(post)) and not _FULL_STOP.search(line)
+
+
+def _is_field(label: str, value: str, columns: Columns) -> bool:
+    """Whether a line with this label and value tells of the article, and is no part of it."""
+    roles = columns.plan([label]).keys()
+    if roles & {"text", "summary"} or not (roles or label.lower() in _CREDITS):
+        return False
+    if "title" in roles or re.fullmatch(r"\S*[^\s.]", value) or _is_date_line(value):
+        return True
+    if "date" in roles or label.lower() == "updated":
+        return len(value) < 50 and _is_stamp(value[:25]) and not _FULL_STOP.search(value)
+    return not _FULL_STOP.search(value) and all(len(part.split()) <= 2 or _is_name(part) for part in value.split(","))
+
+# %% ../../nbs/reading/pages.ipynb #678fd480
 def _is_headline(line: str, rest: str) -> bool:
     """Whether `line`, with `rest` after it, stands alone and is not a sentence."""
     below = rest.partition("\n")[0].strip()
-    alone = not below or _is_date_line(below) or _CREDIT.fullmatch(below) or _LABELLED.fullmatch(below)
+    alone = not below or _is_date_line(below) or below.startswith(("By ", "BY ")) or _LABELLED.fullmatch(below)
     return bool(alone and rest and len(line) < 200 and not line.rstrip("\"”’'").endswith((".", ",", ":", ";")))
 
 
 def split_head(text: str, columns: Columns, title: str | None = None) -> tuple[dict[str, str], str | None, str]:
     """The fields and the headline at the top of a text, unless its `title` is known, and the rest of it."""
     fields: dict[str, str] = {}
-    text = tidy(text)
+    text, kept = tidy(text), ""
     for _ in range(12):
         line, rest = text.partition("\n")[::2]
-        line = line.strip()
+        line, wraps = line.strip(), rest[:1].islower() and not _LABELLED.match(rest)
         labelled = _LABELLED.fullmatch(line)
-        if labelled and (roles := columns.plan([labelled[1]]).keys()) and not roles & {"text", "summary"}:
+        if labelled and not wraps and _is_field(labelled[1], labelled[2], columns):
             fields.setdefault(labelled[1], labelled[2])
-            title = labelled[2] if "title" in roles else title
+            title = labelled[2] if "title" in columns.plan([labelled[1]]) else title
         elif "date" not in fields and _is_date_line(line):
             fields["date"] = line
-        elif line == title or (title is None and not _CREDIT.fullmatch(line) and _is_headline(line, rest)):
+        elif _is_byline(line) and not wraps:
+            pass
+        elif line == title or (title is None and not kept and _is_headline(line, rest)):
             title = line
-        elif not _CREDIT.fullmatch(line):
+        elif labelled or line.startswith(("By ", "BY ")):
+            kept += text[: len(text) - len(rest.lstrip())]
+        else:
             break
         text = rest.lstrip()
-    return fields, title, text
+    return fields, title, (kept + text).rstrip()
 
 
 def text_rows(file: File, columns: Columns) -> Iterator[Row]:
@@ -136,7 +168,7 @@ def html_rows(file: File, columns: Columns) -> Iterator[Row]:
     """The one row of a web page."""
     import turbohtml
 
-    page = turbohtml.parse(file.text(MAX_RECORD) if file.encoding else file.read(MAX_RECORD), positions=False)
+    page = turbohtml.parse(file.text(MAX_RECORD, strict=False), positions=False)
     _prune(page)
     about = page.article()
     marks = {

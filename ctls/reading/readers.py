@@ -37,7 +37,8 @@ class _Tally:
     skipped: Counter[str]
     details: dict[str, str] = field(default_factory=dict)
     kept: int = 0
-    doubtful: int = 0
+    foreign: Counter[str] = field(default_factory=Counter)
+    short: int = 0
     sample: list[str] = field(default_factory=list)
 
     def sift(self, results: Iterable[Document | Skip]) -> Iterator[Document]:
@@ -49,20 +50,29 @@ class _Tally:
                     self.details.setdefault(result.cause, result.detail)
                 continue
             self.kept += 1
-            opening = f" {(result.text or result.title or '')[:600].lower()} "
-            if " the " not in opening and " and " not in opening:
-                self.doubtful += 1
-                self.sample += [opening] if self.doubtful <= 200 else []
+            self._hear(f" {(result.text or result.title or '')[:600].lower()} ")
             yield result
+
+    def _hear(self, opening: str) -> None:
+        if " the " in opening or " and " in opening or sum(map(str.isdigit, opening.split())) > opening.count(" ") / 12:
+            return
+        if len(opening) < 200:
+            self.short += 1
+            self.sample += [opening] if self.short <= 200 else []
+        elif language := _foreign_language(opening):
+            self.foreign[language] += 1
 
     def notes(self) -> Iterator[str]:
         """What the user should hear."""
         for cause, detail in self.details.items():
             yield f"Skipped {self.skipped[cause]:,} ({cause}). The first is {detail}"
-        if language := _foreign_language("".join(self.sample)):
+        if 2 * self.short >= self.kept > 0 and (language := _foreign_language("".join(self.sample))):
+            self.foreign[language] += self.short
+        if self.foreign:
             yield (
-                f"Up to {self.doubtful:,} of {self.kept:,} texts are not English; they look like {language}. "
-                "Date mentions are found in English only, so the events of these texts get their day of publication."
+                f"{self.foreign.total():,} of {self.kept:,} texts are not English; they look like "
+                f"{self.foreign.most_common(1)[0][0]}. Date mentions are found in English only, so the events of these "
+                "texts get their day of publication."
             )
 
 

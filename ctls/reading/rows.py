@@ -29,7 +29,7 @@ class ReadOptions:
     id_column: str | None = None
     outlet_column: str | None = None
     url_column: str | None = None
-    date_order: str | None = None  # one of `DATE_ORDERS`, for files whose own dates don't settle it
+    date_order: str | None = None  # one of `DATE_ORDERS`, for all-numeric dates
     timezone: str | None = None  # the publisher's, for times in UTC
     encoding: str | None = None
 
@@ -101,16 +101,22 @@ class Table:
 def _ordered_day(stamp: str, where: str, table: Table, option: str | None, dated: bool) -> date | None:
     """The day of an all-numeric stamp."""
     days = readings(stamp)
+    if days and option:
+        if option not in days and dated:
+            raise InputError(f"{where}: the date {stamp[:40]!r} can't be read with --date-order {option}")
+        return days.get(option)
     if len(set(days.values())) < 2:
         return next(iter(days.values()), None)
     allowed = {days[order] for order in table.orders() & days.keys()}
-    if len(allowed) == 1:
-        return allowed.pop()
-    if option or not dated:
-        return days.get(option or "")
+    if len(allowed) == 1 or not dated:
+        return allowed.pop() if len(allowed) == 1 else None
+    if not allowed:
+        choices = " or ".join(map(str, days.values()))
+        raise InputError(
+            f"{where}: the date {stamp[:40]!r} may be {choices}, and the others are in more than one order"
+        )
     choices = " or ".join(f"{day} (--date-order {order})" for order, day in days.items())
-    others = "don't settle it" if allowed else "are in more than one order"
-    raise InputError(f"{where}: the date {stamp[:40]!r} may be {choices}, and the other dates {others}")
+    raise InputError(f"{where}: the date {stamp[:40]!r} may be {choices}, and the other dates don't settle it")
 
 # %% ../../nbs/reading/rows.ipynb #998d2ae4
 MAX_CHARACTERS = 2_000_000

@@ -16,8 +16,8 @@ _PLACEHOLDERS = {date(1970, 1, 1), date(1969, 12, 31), date(1900, 1, 1), date(16
 
 
 def _day(year: str, month: str, day: str) -> date | None:
-    """The day with these parts, if there is one. A year of two digits lies between 1969 and 2068, as in POSIX."""
-    century = 0 if len(year) > 2 else 1900 if int(year) >= 69 else 2000
+    """The day with these parts, if there is one. Nothing is published far ahead, so `65` is 1965 until 2064."""
+    century = 0 if len(year) > 2 else 2000 if 2000 + int(year) <= date.today().year + 1 else 1900
     try:
         return date(century + int(year), int(month) if month.isdigit() else month_number(month), int(day))
     except ValueError:

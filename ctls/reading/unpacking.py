@@ -22,6 +22,7 @@ from typing import IO, Any, Self
 
 from ..base.errors import InputError
 from ..base.files import StrPath
+from .decoding import check_encoding, find_encoding
 
 MB = 10**6
 MAX_WHOLE = 500 * MB  # a file that is held in memory
@@ -60,7 +61,6 @@ def reading(path: str, *errors: type[Exception]) -> Iterator[None]:
 
 # %% ../../nbs/reading/unpacking.ipynb #63dd8771
 _COMPRESSIONS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_ENCODINGS = frozenset({"UTF-8", "UTF-8-SIG", "UTF-16LE", "UTF-16BE", "windows-1252"})
 
 
 @dataclass(frozen=True)
@@ -114,35 +114,30 @@ class File:
         """The start of the text, roughly decoded: enough to tell its format."""
         with self.open() as stream:
             start = stream.read(8192)
-        return start.decode(self.encoding or _detect([start]), "replace").lstrip("\ufeff").lstrip()
+        return start.decode(self.encoding or find_encoding([start]), "replace").lstrip("\ufeff").lstrip()
 
-    def text(self, limit: int = MAX_WHOLE) -> str:
-        """All of the text."""
+    def text(self, limit: int = MAX_WHOLE, strict: bool = True) -> str:
+        """All of the text. Unless `strict`, a stray byte is marked as a browser marks it."""
         content = self.read(limit)
-        return content.decode(self.encoding or _detect([content]), "replace").lstrip("\ufeff")
+        return content.decode(self._codec(lambda: [content], strict), "replace").lstrip("\ufeff")
 
     def lines(self) -> Iterator[str]:
         """The text, a line at a time."""
-        with self.open() as stream, io.TextIOWrapper(stream, self._codec, "replace") as text:
+        with self.open() as stream, io.TextIOWrapper(stream, self._lines_codec, "replace") as text:
             for number, line in enumerate(iter(partial(text.readline, MAX_RECORD), ""), 1):
                 if len(line) == MAX_RECORD:
                     raise InputError(f"{self.path}: line {number} is too large; the limit is {MAX_RECORD // MB} MB")
                 yield line.removeprefix("\ufeff")
 
     @cached_property
-    def _codec(self) -> str:
-        found = _detect(self.chunks())  # even if it was named, since this pass also checks the file
+    def _lines_codec(self) -> str:
+        return self._codec(self.chunks)
+
+    def _codec(self, chunks: Callable[[], Iterable[bytes]], strict: bool = True) -> str:
+        found = find_encoding(chunks())  # even if it was named, since this pass also checks the file's size
+        if strict and not self.encoding:
+            check_encoding(self.path, chunks(), found)
         return self.encoding or found
-
-
-def _detect(chunks: Iterable[bytes]) -> str:
-    """The name of the encoding of these bytes."""
-    from turbohtml.detect import Detection, EncodingDetector
-
-    detector = EncodingDetector(Detection(allowed=_ENCODINGS))
-    for chunk in chunks:
-        detector.feed(chunk)
-    return detector.close().encoding or "windows-1252"
 
 # %% ../../nbs/reading/unpacking.ipynb #71da161d
 def _is_clutter(name: str) -> bool:
