@@ -449,6 +449,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                      'ctls.events.records.term_hashes': ('events/records.html#term_hashes', 'ctls/events/records.py'),
                                      'ctls.events.records.to_event': ('events/records.html#to_event', 'ctls/events/records.py')},
             'ctls.events.results': { 'ctls.events.results.Candidate': ('events/results.html#candidate', 'ctls/events/results.py'),
+                                     'ctls.events.results.Fate': ('events/results.html#fate', 'ctls/events/results.py'),
                                      'ctls.events.results.Report': ('events/results.html#report', 'ctls/events/results.py'),
                                      'ctls.events.results.Report.usage': ('events/results.html#report.usage', 'ctls/events/results.py'),
                                      'ctls.events.results.Report.used': ('events/results.html#report.used', 'ctls/events/results.py'),

@@ -13,7 +13,7 @@ from ..base.files import StrPath
 from ..corpus.articles import Article
 from ..corpus.sentences import split_sentences
 from ..events.events import Entry
-from ..events.results import Candidate, Request, Result
+from ..events.results import Candidate, Fate, Request, Result
 from .outcome import choose
 from .prompting.answers import Reading, Tally, read_events
 from .prompting.grounding import ground, present
@@ -71,11 +71,11 @@ def _sift(reading: Reading, articles: Sequence[Article], request: Request) -> tu
     entries, refused = [], []
     for day, text in dict.fromkeys(reading.events):
         if not request.covers(day):
-            refused.append(Candidate(day, text, dropped="period"))
+            refused.append(Candidate(day, text, dropped=Fate.PERIOD))
         elif entry := _entry(day, split_sentences(text)[: request.sentences], articles):
             entries.append(entry)
         else:
-            refused.append(Candidate(day, text, dropped="unsupported"))
+            refused.append(Candidate(day, text, dropped=Fate.UNSUPPORTED))
     return entries, refused
 
 # %% ../../nbs/methods/direct.ipynb #98868795

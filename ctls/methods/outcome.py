@@ -8,19 +8,19 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 
 from ..events.events import Entry
-from ..events.results import Candidate, Request, Result
+from ..events.results import Candidate, Fate, Request, Result
 from ..models.usage import Usage
 
 # %% ../../nbs/methods/outcome.ipynb #7c65bb61
-def _fates(days: Sequence[date], request: Request) -> list[str | None]:
+def _fates(days: Sequence[date], request: Request) -> list[Fate | None]:
     """For entries on these days, best first, the stage that drops each; None for those that make the timeline."""
-    fates: list[str | None] = []
+    fates: list[Fate | None] = []
     seen, chosen = set(), 0
     for day in days:
         if request.one_per_day and day in seen:
-            fates.append("same day")
+            fates.append(Fate.SAME_DAY)
         elif chosen == request.dates:
-            fates.append("limit")
+            fates.append(Fate.LIMIT)
         else:
             fates.append(None)
             chosen += 1
@@ -36,7 +36,7 @@ def _doubts(entries: Sequence[Entry], refused: Sequence[Candidate]) -> list[str]
         and all(source.published != entry.date and not source.maybe_late for source in entry.sources)
     }
     doubts = [f"Days that the model gave and no source names: {', '.join(sorted(days))}."] if days else []
-    if unsupported := sum(candidate.dropped == "unsupported" for candidate in refused):
+    if unsupported := sum(candidate.dropped == Fate.UNSUPPORTED for candidate in refused):
         doubts.append(f"Events that the model wrote and no passage supports were left out: {unsupported:,}.")
     return doubts
 
@@ -52,7 +52,7 @@ def choose(
     days = [entry.date for entry, _ in ranked]
     entries, candidates = [], []
     for (entry, scores), fate in zip(ranked, _fates(days, request), strict=True):
-        candidates.append(Candidate(entry.date, entry.sentences[0], scores, fate))
+        candidates.append(Candidate(entry.date, entry.sentences[0], scores, fate, entry))
         if fate is None:
             entries.append(entry)
     entries.sort(key=lambda entry: entry.date)

@@ -14,7 +14,7 @@ from ..base.files import StrPath
 from ..corpus.articles import Article
 from ..corpus.sentences import split_sentences
 from ..events.events import Event
-from ..events.results import Candidate, Request, Result
+from ..events.results import Candidate, Fate, Request, Result
 from .entries import make_entry
 from .judges.reflection import UNDECIDED, Reflection
 from .matching import Clusters, dated
@@ -54,7 +54,7 @@ class Stream:
         self._clusters = Clusters(embedder, self._same_event, neighbours)
         self._summaries = Tally("summaries", "their articles were left out")
         self._checks = Tally("same-event checks", "those events were kept apart")
-        self._refused: dict[str, list[Candidate]] = {"reflection": [], "unsupported": [], "period": []}
+        self._refused: dict[Fate, list[Candidate]] = {Fate.REFLECTION: [], Fate.UNSUPPORTED: [], Fate.PERIOD: []}
         self._usage = Usage()
 
     def add(self, articles: Iterable[Article]) -> None:
@@ -67,7 +67,7 @@ class Stream:
         self._usage += self.model.usage - before
         return replies
 
-    def _refuse(self, stage: str, day: date, text: str, **scores: float) -> None:
+    def _refuse(self, stage: Fate, day: date, text: str, **scores: float) -> None:
         self._refused[stage].append(Candidate(day, text, scores, stage))
 
     def _summary_prompt(self, article: str) -> Prompt:
@@ -86,11 +86,11 @@ class Stream:
             day, line = reading.events[0]
             text = split_sentences(line)[0]
             if not self.request.covers(day):
-                self._refuse("period", day, text)
+                self._refuse(Fate.PERIOD, day, text)
             elif grounded := ground(day, text, article):
                 events.append(grounded[0])
             else:
-                self._refuse("unsupported", day, text)
+                self._refuse(Fate.UNSUPPORTED, day, text)
         return events
 
     def _reflect(self, events: list[Event]) -> list[Event]:
@@ -99,7 +99,7 @@ class Stream:
         scores = self._judge.scores([dated(event) for event in events], self.request.topic, self.request.constraint)
         for event, score in zip(events, scores, strict=True):
             if score < UNDECIDED:
-                self._refuse("reflection", event.date, event.text, adherence=score)
+                self._refuse(Fate.REFLECTION, event.date, event.text, adherence=score)
         return [event for event, score in zip(events, scores, strict=True) if score >= UNDECIDED]
 
     def _same_event(self, pairs: Sequence[tuple[Event, Event]]) -> list[bool]:

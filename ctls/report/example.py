@@ -9,7 +9,7 @@ from datetime import date
 
 from ..corpus.articles import Article
 from ..events.events import Entry, cite
-from ..events.results import Candidate, Report, Request, Result
+from ..events.results import Candidate, Fate, Report, Request, Result
 
 _CLOSED = "Inspectors closed the Harbour bridge yesterday."
 _SUED = "Café owners sued the port on Monday for €9 million."
@@ -45,8 +45,8 @@ def example_report() -> Report:
     candidates = (
         Candidate(date(2021, 4, 12), _SUED, {"relevance": 0.62, "adherence": 0.97}),
         Candidate(ruled.published, _RULED, {"relevance": 0.55, "adherence": 0.91}),
-        Candidate(filed.published, "The port will defend it.", {"relevance": 0.31, "adherence": 0.58}, "limit"),
-        Candidate(date(2021, 3, 4), _CLOSED, {"relevance": 0.28, "adherence": 0.04}, "reflection"),
+        Candidate(filed.published, "The port will defend it.", {"relevance": 0.31, "adherence": 0.58}, Fate.LIMIT),
+        Candidate(date(2021, 3, 4), _CLOSED, {"relevance": 0.28, "adherence": 0.04}, Fate.REFLECTION),
     )
     lawsuits = Result(Request("Harbour bridge", "Focus on the lawsuits.", dates=2), entries, candidates, more=1)
     tolls = Result(Request("Harbour bridge", "Focus on tolls.", dates=2), ())

@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 
-from ..events.results import Candidate, Result
+from ..events.results import Candidate, Fate, Result
 from .wording import counted
 
 
@@ -37,15 +37,16 @@ def reasons(result: Result) -> list[str | None]:
 # %% ../../nbs/report/explanations.ipynb #397c5149
 NEAREST_MISSES = 5
 _MEANINGS = {
-    "doubt": "may meet the constraint, but not clearly",
-    "limit": "qualified but did not fit",
-    "other episode": "not the first, second or last one, as was asked",
-    "period": "outside the days asked for",
-    "reflection": "judged not to meet the constraint",
-    "repeat": "already told by a better entry",
-    "same day": "its day has a better entry",
-    "shortlist": "scored too low to be judged",
-    "unsupported": "no passage supports it",
+    Fate.DOUBT: "may meet the constraint, but not clearly",
+    Fate.LIMIT: "qualified but did not fit",
+    Fate.NO_EVENT: "reports no event of that day",
+    Fate.OTHER_EPISODE: "not the first, second or last one, as was asked",
+    Fate.PERIOD: "outside the days asked for",
+    Fate.REFLECTION: "judged not to meet the constraint",
+    Fate.REPEAT: "already told by a better entry",
+    Fate.SAME_DAY: "its day has a better entry",
+    Fate.SHORTLIST: "scored too low to be judged",
+    Fate.UNSUPPORTED: "no passage supports it",
 }
 
 
@@ -53,7 +54,7 @@ _MEANINGS = {
 class Misses:
     """The `count` recorded candidates that one `stage` dropped, and the `nearest` of them to being chosen."""
 
-    stage: str
+    stage: Fate
     count: int
     nearest: tuple[Candidate, ...]
 

@@ -13,8 +13,8 @@ from itertools import islice
 import numpy as np
 
 from ...corpus.calendars import Period
-from ...events.records import has_trait
-from ...events.results import Candidate, Request, Result
+from ...events.records import has_trait, to_event
+from ...events.results import Candidate, Fate, Request, Result
 from .shortlist import Cluster, best_first, ranked_clusters, tell
 from .votes import Ballot, cast_votes
 from .weights import Weights, default_weights, weigh
@@ -114,18 +114,18 @@ _ECHO_DAYS = 3
 _TRUSTED = 3
 
 
-def _fate(verdict: Verdict, kept: Sequence[Verdict], request: Request) -> str | None:
+def _fate(verdict: Verdict, kept: Sequence[Verdict], request: Request) -> Fate | None:
     """The stage that drops `verdict`, given the better ones that were `kept`; None if it qualifies."""
     if not verdict.accepted:
-        return "reflection"
+        return Fate.REFLECTION
     cluster = verdict.cluster
     near = [other.cluster for other in kept if abs((other.cluster.day - cluster.day).days) <= _ECHO_DAYS]
     if request.one_per_day and any(other.day == cluster.day for other in near):
-        return "same day"
+        return Fate.SAME_DAY
     echoed = (other for other in near if other.day == cluster.day or not cluster.stated)
     if any(other.centre @ cluster.centre >= _SAME_NEWS for other in echoed):
-        return "repeat"
-    return None if verdict.clear or len(kept) < _TRUSTED else "doubt"
+        return Fate.REPEAT
+    return None if verdict.clear or len(kept) < _TRUSTED else Fate.DOUBT
 
 
 def _episode(verdicts: Sequence[Verdict], ordinal: int) -> Period | None:
@@ -136,18 +136,18 @@ def _episode(verdicts: Sequence[Verdict], ordinal: int) -> Period | None:
     return Period(days[runs[ordinal][0]], days[runs[ordinal][1] - 1]) if breaks and ordinal < len(runs) else None
 
 
-def choose(verdicts: Sequence[Verdict], request: Request, constraint: Constraint) -> list[str | None]:
+def choose(verdicts: Sequence[Verdict], request: Request, constraint: Constraint) -> list[Fate | None]:
     """For each verdict, the stage that drops it; None for those that make the timeline."""
     if not any(verdict.convincing for verdict in verdicts):
-        return ["reflection"] * len(verdicts)
+        return [Fate.REFLECTION] * len(verdicts)
     episode = None if constraint.ordinal is None else _episode(verdicts, constraint.ordinal)
     kept: list[Verdict] = []
     fates = []
     for verdict in verdicts:
-        fate = "other episode" if episode and verdict.cluster.day not in episode else _fate(verdict, kept, request)
+        fate = Fate.OTHER_EPISODE if episode and verdict.cluster.day not in episode else _fate(verdict, kept, request)
         if fate is None:
             kept.append(verdict)
-            fate = "limit" if len(kept) > (request.dates or len(kept)) else None
+            fate = Fate.LIMIT if len(kept) > (request.dates or len(kept)) else None
         fates.append(fate)
     return fates
 
@@ -196,24 +196,27 @@ def cascade(
     entries, candidates = [], []
     for verdict, fate in [
         *judged,
-        *((v, "shortlist") for v in _describe(store, ballot, clusters, _NEAR_MISSES, weights)),
+        *((v, Fate.SHORTLIST) for v in _describe(store, ballot, clusters, _NEAR_MISSES, weights)),
     ]:
         day, text = verdict.cluster.day, verdict.text
         if fate is None:
-            joining = [other.cluster.rows for other, why in judged if why == "same day" and other.cluster.day == day]
+            joining = [other.cluster.rows for other, why in judged if why == Fate.SAME_DAY and other.cluster.day == day]
             rows = np.concatenate([verdict.cluster.rows, *joining * (request.sentences > 1)])
             if request.one_per_day and not asked.constraint:
                 rows = ballot.rows[ballot.scan.records["day"][ballot.rows] == day.toordinal()]
             entries.append(tell(store, ballot, rows, request.sentences, weights))
             text = entries[-1].sentences[0]
-        candidates.append(Candidate(day, text, verdict.scores, fate))
-    if (doubtful := sum(fate == "doubt" for _, fate in judged)) and len(entries) != request.dates:
+        entry = entries[-1] if fate is None else tell(store, ballot, verdict.cluster.rows, 1, weights, cited=6)
+        scan, best = ballot.scan, best_first(ballot, verdict.cluster.rows, weights)[0][:4]
+        events = tuple(to_event(scan.records[row], store.article(scan.keys[scan.article[row]])) for row in best)
+        candidates.append(Candidate(day, text, verdict.scores, fate, entry, events))
+    if (doubtful := sum(fate == Fate.DOUBT for _, fate in judged)) and len(entries) != request.dates:
         notes.append(f"Doubtful events that were left out: {doubtful:,}. --explain shows the nearest misses.")
     return Result(
         request,
         tuple(sorted(entries, key=lambda entry: entry.date)),
         tuple(candidates),
-        more=sum(fate == "limit" for _, fate in judged),
+        more=sum(fate == Fate.LIMIT for _, fate in judged),
         notes=tuple(notes),
         usage=judge.usage - before,
     )
