@@ -90,7 +90,7 @@ def test_dates_in_options_and_constraints(demo):
     assert {day[:4] for day in days(demo.timeline(TOPIC, "Focus on the lawsuits in 2021."))} == {"2021"}
     after = demo.timeline(TOPIC, "Focus on the lawsuits after the ferry crash.")
     assert min(days(after)) > "2021-11-09"
-    assert "2021-11-09" in after.result.notes[0]
+    assert "2021-11-09" in after.result.notes[1]
 
 
 def test_an_exclusion():

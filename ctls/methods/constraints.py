@@ -5,18 +5,23 @@ __all__ = ['Constraint', 'read_constraint']
 
 # %% ../../nbs/methods/constraints.ipynb #c83a84b2
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
-from ..corpus.calendars import MONTHS, Period
-from ..corpus.mentions import find_dates
+from ..base.errors import InputError
+from ..corpus.calendars import Period
 from ..corpus.sentences import one_line
-from ..corpus.words import terms
+from ..corpus.words import STOP_WORDS, terms
+from .clauses import DATES, content, is_question, split_clauses, unframed
+from .periods import ALWAYS, Phrase, find_phrases, is_open, outside, overlap, together
+
+_ORDINALS = {"first": 0, "second": 1, "third": 2, "fourth": 3, "last": -1, "latest": -1, "final": -1}
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """What a reader asked for, in parts. Any of them may be missing."""
+    """What a reader asked for, in parts. Any of them may be missing. `str` gives them in one line."""
 
     subject: str = ""
     excluded: str = ""
@@ -37,115 +42,154 @@ class Constraint:
         within = not self.periods or any(day in period for period in self.periods)
         return within and not any(day in period for period in self.excluded_periods)
 
-# %% ../../nbs/methods/constraints.ipynb #6f1da36c
-_FRAME = re.compile(
-    r"(?:please |only |just )*(?:(?:focus|concentrate)(?:ing)?(?: only)? on|show(?: me)?|include|list|keep|cover"
-    r"|tell me about)?(?:(?<!\S)|(?!\S))"
-    r"\s*(?:only |all |just )?(?:(?:the )?(?:(?:key|major|main|significant|important) )?"
-    r"(?:events|news|everything|anything|timeline|what happened|developments)\b"
-    r"(?: (?:that|which)(?: (?:are|were|is))?)?"
-    r"(?: (?:related to|relating to|involving|concerning|about|surrounding|regarding|happening|happened|of)\b"
-    r"|(?=\W*$| (?:in|on|at|from|with|where)\b)))?",
+    def __str__(self) -> str:
+        parts = [
+            f'events about "{self.subject}"' if self.subject else "all events",
+            next((f"the {word} episode" for word, place in _ORDINALS.items() if place == self.ordinal), ""),
+            self.excluded and f'not about "{self.excluded}"',
+            " or ".join(f"on {period}" for period in self.periods),
+            *(f"not on {period}" for period in self.excluded_periods),
+            self.after and f'after "{self.after}"',
+            self.before and f'before "{self.before}"',
+        ]
+        return "; ".join(filter(None, parts))
+
+# %% ../../nbs/methods/constraints.ipynb #4e72af4a
+_PREPOSITION = re.compile(r"\b(?:in|on|during|throughout|within) $", re.IGNORECASE)
+_LEAD_IN = re.compile(
+    r"(?:\b(?:(?:that|which) (?:have )?)?(?:happen(?:ed|ing)|occurr(?:ed|ing)|t(?:ook|aken|aking) place|dated) )?"
+    r"(?:\b(?:so far|earlier|back|all|some ?time|at (?:some|any) (?:point|time)) )?"
+    r"(?:\b(?:in|on|during|throughout|within|over|from|for|of|the) )?$",
     re.IGNORECASE,
 )
-_LOOSE_ENDS = re.compile(r"^[\W_]+|(?:[\s,;:.!?(–—-]|\b(?:and|but|or)\b)+$")
-
-
-def _subject(text: str) -> str:
-    """`text` without its frame, or nothing if no content is left."""
-    text = one_line(text).replace(" ,", ",").lstrip(",;: ")
-    frame = _FRAME.match(text)
-    text = _LOOSE_ENDS.sub("", text[frame.end() if frame else 0 :])
-    return text if terms(text) else ""
-
-# %% ../../nbs/methods/constraints.ipynb #d73f3fdc
-_TIE = re.compile(
-    r"\b(in|on|during|from|between|since|after|before|until|till|through|up to|prior to)\s+(?:early |late )?$",
-    re.IGNORECASE,
+_NO_NOUN = re.compile(rf"$|[^\w '’-]|['’-](?!\w)| (?:\W|(?:{'|'.join(STOP_WORDS)}|\w+ing|\w+ed)\b)", re.IGNORECASE)
+_OTHER_EVENT = re.compile(r"\b(?:after|before|since|until|following)\b[^,]*$", re.IGNORECASE)
+_PLURAL = r"(?!(?:[Ee]lection|primarie|midterm|Olympic|Game|Window)s\b)[^\W\d][\w-]+[^\Wsu]s"
+_LABELS_NEXT = re.compile(
+    rf"(?:['’]s)? (?:(?!election|campaign)[a-z-]+ ){{0,2}}(?=[a-z]){_PLURAL}(?:$|,| (?:in|of|against|over|by) )"
 )
-_YEARS = re.compile(r"\b((?:19|20)\d\d) ?[-–] ?((?:19|20)\d\d)\b")
-_MONTHS = re.compile(
-    r"\b((?:Jan|Feb|Ma|Apr|Ju|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6})(?= (?:to|and|or|until|through) [A-Z][a-z]+,? (\d{4}))"
-)
-_PART = re.compile(r"the (first|second|third|fourth|last) (half|quarter) of (\d{4})", re.IGNORECASE)
-_YEAR_LIST = re.compile(r"(?<=\d{4}),(?: and| or)? (?=\d{4})|(?<=\d{4}) or (?=\d{4})")
+_LABELS_LAST = re.compile(rf"\b{_PLURAL} (?:of )?$|\b(?!(?:{'|'.join(STOP_WORDS)})\b)[a-z]+ $")
 
 
-def _limit(tie: str, period: Period) -> Period:
-    """The days that "`tie` `period`" allows."""
-    if tie in ("since", "from", "after"):
-        return Period(period.last + timedelta(1) if tie == "after" else period.first, date.max)
-    if tie in ("before", "prior to"):
-        return Period(date.min, period.first - timedelta(1))
-    return Period(date.min, period.last) if tie in ("until", "till", "through", "up to") else period
+def _is_limit(before: str, phrase: Phrase, after: str) -> bool:
+    """Whether the date `phrase`, between these words of its clause, surely limits the events."""
+    opens, tie = not before or before.rstrip()[-1] in ",:(–—-", _PREPOSITION.search(before)
+    complete = bool(_NO_NOUN.match(after)) or ((opens or bool(tie and not tie.start())) and after[0] == " ")
+    if phrase.kind == "adverb" and (complete or phrase.text.lower().startswith(("pre-", "post-"))):
+        return "-" in phrase.text or not re.search(r"(?i:\b(?:the|his|her|its|their)|['’]s) $", before)
+    if _OTHER_EVENT.search(before) or re.search(r"\bfrom\b.*\0.* to |\bfrom\b.* to .*\0", f"{before}\0{after}"):
+        return False
+    if phrase.kind == "month":  # also a name or a noun: "attacks on May", "the March"
+        return not (before or after) or bool(tie and tie[0].lower() != "on " and _NO_NOUN.match(after))
+    if tie:
+        return complete
+    if opens:
+        return bool(re.match(r"$|[,:).;]| [-–—]", after) or _LABELS_NEXT.match(after))
+    return not after and bool(
+        _LABELS_LAST.search(before) or (not phrase.text.isdigit() and before.split()[-1].istitle())
+    )
 
 
-def _months_of_part(part: re.Match[str]) -> str:
-    """ "The first half of 2021" as "January 2021 to June 2021"."""
-    length = 6 if part[2].lower() == "half" else 3
-    number = ["first", "second", "third", "fourth", "last"].index(part[1].lower()) + 1
-    last = min(number * length, 12)
-    return " to ".join(f"{MONTHS[month]} {part[3]}" for month in (last - length, last - 1))
-
-
-def _take_dates(text: str, today: date) -> tuple[str, tuple[Period, ...]]:
-    """`text` without the dates that limit it, and the periods that they allow."""
-    text = _YEAR_LIST.sub(" and ", _YEARS.sub(r"\1 to \2", _MONTHS.sub(r"\1 \2", _PART.sub(_months_of_part, text))))
-    text = re.sub(r"\bthe (?=\d{3}0s\b)", "", text)
-    periods: list[Period] = []
-    kept, end, tie = "", 0, ""
-    for mention in find_dates(text, today, tense="past"):
-        if (period := mention.period) is None:
-            continue
-        link = text[end : mention.start].strip().lower()
-        if periods and (link in ("to", "until", "through") or (link, tie) == ("and", "between")):
-            periods[-1] = Period(periods[-1].first, period.last)
-        elif periods and link in ("and before", "but before"):
-            periods[-1] = Period(periods[-1].first, period.first - timedelta(1))
-        elif periods and link in ("and", "or"):
-            periods.append(period)
-        elif found := _TIE.search(text[end : mention.start]):
-            tie = found[1].lower()
-            kept += text[end : end + found.start()]
-            periods.append(_limit(tie, period))
-        elif re.match(r"(?:last|this) ", text[mention.start :], re.IGNORECASE):
-            kept += text[end : mention.start]
-            periods.append(period)
+def _without_limits(text: str, phrases: dict[str, Phrase]) -> tuple[str, list[Phrase]]:
+    """A clause's words without the dates that limit its events, and those dates."""
+    kept, *rest = re.split(f"({DATES})", unframed(text))
+    limits = []
+    for mark, after in zip(rest[::2], rest[1::2], strict=True):
+        if _is_limit(kept, phrases[mark], after):
+            kept = (_LEAD_IN.sub("", kept, count=1) + re.sub(r"^['’]s", "", after)).lstrip(" ,:")
+            limits.append(phrases[mark])
         else:
-            continue
-        end = mention.end
-    return kept + text[end:], tuple(periods)
+            kept += phrases[mark].text + after
+    return re.sub(r"\b(?:in|on|at|from) (?:any|every|all) (?:year|month|day|date|time)s?$", "", kept), limits
 
-# %% ../../nbs/methods/constraints.ipynb #bbded422
-_EXCLUSION = re.compile(
-    r"(?:^|(?<=[,;.(–—-] )|(?<=\()|\b(?:but|and) )(?:do not|don['’]t|not|no|without|nothing)\b"
-    r"(?! (?:guilty|only|just|confidence))"
-    r"(?: (?:on|about))?|\b(?:except(?: for)?|exclud(?:e|ing)|other than|apart from|rather than"
-    r"|ignor(?:e|ing)|leav(?:e|ing) out"
-    r"|omit|(?:not |un)related to|(?:everything|anything|all) but(?! not))\b",
+# %% ../../nbs/methods/constraints.ipynb #630af8bf
+_ANCHOR = re.compile(
+    r"(?:^|(?<= ))(?:(?:and|but) )?(?:(?P<after>(?i:after|since))|(?i:before|(?:up )?until|prior to)) "
+    r"(?=(?:the|his|her|its|their|he|she|they) |[A-Z\d])"
+)
+_TAKES_PARTICLE = re.compile(
+    r"\b(?:(?:nam|call|modell?|look|chas)(?:e|ed|ing|s)?|go(?:es|ing)?|went|gone|sought|c[ao]m(?:e|es|ing)|r[au]n|up"
+    r"|brought|put|laid|appear\w*|testi\w+|pending|argu\w+|stood|days?|weeks?|months?|years?|night|morning"
+    r"|before|during|after),?(?: and| or)? $"
+)
+_AUDIENCE = re.compile(
+    r"judge |(?:[\w.-]+ ){0,4}(?:judges?|magistrates?|courts?|jury|tribunal|committee|commission|panel|board|congress"
+    r"|senate|house|parliament|council|assembly|un|icc|cameras|crowds?|public|audience)\b(?!['’]s| (?-i:[a-z]))",
     re.IGNORECASE,
 )
-_ANCHOR = re.compile(
-    r"\b(after|since|before|until|prior to) (?=(?:the|his|her|its|their|he|she|it|they) |(?-i:[A-Z]))", re.IGNORECASE
+_LONGEST_ANCHORED = 6  # words
+_EPISODE = re.compile(
+    rf"((?:his|her|its|their|(?:[A-Z]\S* )*\S+['’]s?) )?((?i:{'|'.join(_ORDINALS)})) "
+    r"((?!degree|class|world)(?:[a-z]+ )?"
+    r"(?:(?:re)?trial|inquest|inquiry|investigation|appeal|hearing|lawsuit|case|arrest|conviction|impeachment|election"
+    r"|campaign|bid|referendum|vote|term|strike|closure|shutdown|lockdown|outbreak|wave|attack|invasion|war|siege"
+    r"|ceasefire|summit|visit|tour|attempt|launch|crash|bailout|marriage|divorce|comeback))"
 )
-_ORDINALS = {"first": 0, "second": 1, "third": 2, "last": -1, "latest": -1}
-_ORDINAL = re.compile(
-    rf"(?:[Tt]he|[Hh]is|[Hh]er|[Ii]ts|[Tt]heir|(?:[A-Z]\S* )*\S+['’]s) ({'|'.join(_ORDINALS)}) "
-    r"(?!lady|minister|quarter|half|round|world|aid|amendment)(?=[a-z]+(?: [a-z]+)?$)"
-)
+
+
+def _without_anchors(text: str) -> tuple[str, dict[str, str]]:
+    """`text` without its anchors, and the events that they name, under "after" and "before"."""
+    found = list(_ANCHOR.finditer(text))
+    subject = text[: found[0].start()] if found else text
+    if is_question(subject) or len(subject.split()) > _LONGEST_ANCHORED or _TAKES_PARTICLE.search(subject):
+        return text, {}
+    anchors: dict[str, str] = {}
+    for anchor, end in zip(found, [*(other.start() for other in found[1:]), len(text)], strict=False):
+        event, _, rest = text[anchor.end() : end].partition(", ")
+        side = "after" if anchor["after"] else "before"
+        if side in anchors or (rest and subject) or is_question(rest) or (side == "before" and _AUDIENCE.match(event)):
+            return text, {}
+        anchors[side], subject = content(event), subject + rest
+    return subject, anchors
+
+# %% ../../nbs/methods/constraints.ipynb #f82f28ff
+_MOST_CHARACTERS = 5000
+
+
+def _marked(text: str, today: date) -> tuple[str, dict[str, Phrase]]:
+    """`text` with one character for each phrase that names days, and the phrase for each such character."""
+    phrases = {chr(0xE000 + place): phrase for place, phrase in enumerate(find_phrases(text, today))}
+    for mark, phrase in reversed(phrases.items()):
+        text = text[: phrase.start] + mark + text[phrase.start + len(phrase.text) :]
+    return text, phrases
+
+
+def _days(wanted: Sequence[Phrase], refused: Sequence[Phrase]) -> tuple[tuple[Period, ...], tuple[Period, ...]]:
+    """The periods that are allowed, and those that are taken out of them."""
+    unwanted = [period for phrase in refused for period in phrase.periods]
+    periods = together([*(phrase.periods for phrase in wanted), *(outside(gap) for gap in unwanted if is_open(gap))])
+    left = periods
+    for gap in unwanted:
+        left = overlap(left, outside(gap))
+    if not left or not all(phrase.periods for phrase in refused):
+        named = [*(f'"{phrase.text}"' for phrase in wanted), *(f'not "{phrase.text}"' for phrase in refused)]
+        raise InputError(f"the constraint contradicts itself: no day is {' and '.join(named)}")
+    return tuple(p for p in periods if p != ALWAYS), tuple(gap for gap in unwanted if not is_open(gap))
 
 
 def read_constraint(text: str | None, today: date) -> Constraint:
-    """The parts of a constraint. `today` is the day of the newest article."""
-    wanted, *unwanted = _EXCLUSION.split(one_line(text or ""), maxsplit=1)
-    wanted, periods = _take_dates(wanted, today)
-    excluded, excluded_periods = _take_dates("".join(unwanted).rstrip(". ").removesuffix(")"), today)
-    anchors = {"after": "", "before": ""}
-    if anchor := _ANCHOR.search(wanted):
-        anchors["after" if anchor[1].lower() in ("after", "since") else "before"] = _subject(wanted[anchor.end() :])
-        wanted = wanted[: anchor.start()]
-    subject = _subject(wanted)
-    nth = _ORDINAL.match(subject)
-    ordinal = _ORDINALS[nth[1]] if nth else None
-    subject = subject.replace(f"{nth[1]} ", "", 1) if nth else subject
-    return Constraint(subject, _subject(excluded), periods, excluded_periods, **anchors, ordinal=ordinal)
+    """The parts of a constraint. `today` is the day of the newest article. InputError if nothing could meet it."""
+    if len(text := one_line(re.sub(DATES, " ", text or ""))) > _MOST_CHARACTERS:
+        raise InputError(f"the constraint has {len(text):,} characters, and the limit is {_MOST_CHARACTERS:,}")
+    marked, phrases = _marked(text, today)
+    subjects: dict[bool, list[str]] = {True: [], False: []}
+    limits: dict[bool, list[Phrase]] = {True: [], False: []}
+    anchors: dict[str, str] = {}
+    for clause in split_clauses(marked):
+        words, dates = _without_limits(clause.text, phrases)
+        words, events = _without_anchors(unframed(words))
+        if not clause.wanted and content(words):
+            words, dates, events = re.sub(DATES, lambda mark: phrases[mark[0]].text, clause.text), [], {}
+        subjects[clause.wanted].append(content(words))
+        limits[clause.wanted] += dates
+        anchors |= {
+            side if clause.wanted else {"after": "before", "before": "after"}[side]: event
+            for side, event in events.items()
+        }
+    subject, excluded = (", ".join(filter(None, subjects[wanted])) for wanted in (True, False))
+    if terms(subject) and terms(subject) == terms(excluded):
+        raise InputError(f'the constraint contradicts itself: it asks for "{subject}" and excludes it')
+    ordinal = None
+    if nth := _EPISODE.fullmatch(subject):
+        subject, ordinal = (nth[1] or "") + nth[3], _ORDINALS[nth[2].lower()]
+    return Constraint(subject, excluded, *_days(limits[True], limits[False]), **anchors, ordinal=ordinal)
