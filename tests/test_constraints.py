@@ -37,6 +37,10 @@ def read(text):
         ("Focus on the lawsuits last year.", ["2021-09-21"], ["2022-01-01"]),
         ("Focus on the lawsuits in the 2010s.", ["2015-01-01"], ["2020-01-01"]),
         ("Focus on the lawsuits in the first half of 2021.", ["2021-06-30"], ["2021-07-01"]),
+        ("lawsuits that did not happen in 2021", ["2020-01-01"], ["2021-06-01"]),
+        ("lawsuits neither in 2019 nor in 2021", ["2020-01-01"], ["2019-06-01", "2021-06-01"]),
+        ("lawsuits before 2010 or after 2020", ["2009-12-31", "2021-01-01"], ["2015-06-01"]),
+        ("lawsuits between 2019 and now", ["2022-06-01"], ["2018-12-31"]),
         ("Focus on the lawsuits, but not in 2021.", ["2020-01-01"], ["2021-06-01"]),
     ],
 )

@@ -71,7 +71,8 @@ _ANYWHERE = (
     r"|(?:not |un)(?:related|connected) (?:to|with)|not (?:involving|including|counting|concerning|about)"
     r"|(?:that|which) (?:do|does|did)(?: not|n['’]t) (?:involve|concern|mention|include|relate to)|nothing to do with"
     r"|(?:that|which) (?:are|is|were)n['’]t (?:about|related to)"
-    rf"|(?:not|never|outside(?: of)?)(?= (?:(?:in|on|during) )?{DATES})"
+    r"|(?:(?:that|which) (?:did|were|are) ?)?(?:not|n['’]t|never|neither|outside(?: of)?)"
+    rf"(?: (?:happen|occur)\w*| tak\w+ place| dated| filed| reported)?(?= (?:(?:in|on|during) )?{DATES})"
 )
 _CONTRAST = "rather than|instead of|as opposed to"
 _AT_START = (

@@ -64,6 +64,7 @@ _LEAD_IN = re.compile(
 )
 _NO_NOUN = re.compile(rf"$|[^\w '’-]|['’-](?!\w)| (?:\W|(?:{'|'.join(STOP_WORDS)}|\w+ing|\w+ed)\b)", re.IGNORECASE)
 _OTHER_EVENT = re.compile(r"\b(?:after|before|since|until|following)\b[^,]*$", re.IGNORECASE)
+_DENIED = re.compile(r"(?:\bnot|n['’]t|\bnever) (?!guilty)\w+ (?:in |on |during )?$", re.IGNORECASE)
 _PLURAL = r"(?!(?:[Ee]lection|primarie|midterm|Olympic|Game|Window)s\b)[^\W\d][\w-]+[^\Wsu]s"
 _LABELS_NEXT = re.compile(
     rf"(?:['’]s)? (?:(?!election|campaign)[a-z-]+ ){{0,2}}(?=[a-z]){_PLURAL}(?:$|,| (?:in|of|against|over|by) )"
@@ -75,6 +76,8 @@ def _is_limit(before: str, phrase: Phrase, after: str) -> bool:
     """Whether the date `phrase`, between these words of its clause, surely limits the events."""
     opens, tie = not before or before.rstrip()[-1] in ",:(–—-", _PREPOSITION.search(before)
     complete = bool(_NO_NOUN.match(after)) or ((opens or bool(tie and not tie.start())) and after[0] == " ")
+    if _DENIED.search(before):  # "bills not passed in 2021" may have passed since
+        return False
     if phrase.kind == "adverb" and (complete or phrase.text.lower().startswith(("pre-", "post-"))):
         return "-" in phrase.text or not re.search(r"(?i:\b(?:the|his|her|its|their)|['’]s) $", before)
     if _OTHER_EVENT.search(before) or re.search(r"\bfrom\b.*\0.* to |\bfrom\b.* to .*\0", f"{before}\0{after}"):

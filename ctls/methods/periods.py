@@ -144,6 +144,9 @@ def _dates(today: date) -> dict[str, Callable[[Words], _When]]:
         rf"{_YEAR}[- ]?(?P<part>[qh])(?P<nth>[1-4])": part,
         rf"(?P<part>[qh])(?P<nth>[1-4]){_OF_YEAR}": part,
         rf"(?:the )?(?P<nth>{'|'.join(_NTH)}) (?P<part>half|quarter){_WITH_YEAR}": part,
+        rf"the (?P<nth>first|last) {_COUNT} months{_WITH_YEAR}": lambda w: _months(
+            1 if w["nth"] == "first" else 13 - _number(w["count"]), _number(w["count"]), year(w)
+        ),
         rf"(?:the )?(?P<season>{'|'.join(_SEASONS)}){_WITH_YEAR}": lambda w: _months(_SEASONS[w["season"]], 3, year(w)),
         r"(?:the )?(?:(?P<half>early|late) )?['’]?(?P<year>(?:1[6-9]|20)?\d0)['’]?s": decade,
         rf"(?P<half>early|mid|late)[- ]{_YEAR}": lambda w: _months(
@@ -229,8 +232,9 @@ def _grammar(today: date) -> "ParserElement":
     when = edge.set_parse_action(lambda t: _edge(t[1], t[0])) | single
     days = rf"(?P<one>{_NUMBER})(?:{_TO}| and )(?P<other>{_NUMBER})"
     in_month = token(rf"{days} {_MONTH}{_OF_YEAR}", days_of_month) | token(rf"{_MONTH} {days}{_OF_YEAR}", days_of_month)
+    now = token("now|today|(?:the )?present", lambda _: _fixed(Period(today, date.max)))
     to = Suppress(Regex(r"[-–—]|(?:to|until|till|through|thru|up to)\b", re.IGNORECASE))
-    pair = token("between") + (in_month | when + (token("and") | to) + when) | Opt(token("from|since")) + (
+    pair = token("between") + (in_month | when + (token("and") | to) + (now | when)) | Opt(token("from|since")) + (
         in_month | when + to + when
     )
     ranged = term(pair + Opt(token("inclusive")), _range)
@@ -239,7 +243,7 @@ def _grammar(today: date) -> "ParserElement":
         + [term(token(before) + Opt(token("-")) + when, rule) for (before, _), rule in _BOUNDS.items()]
     )
     item = ranged | bound | term(single, lambda period: period)
-    link = token(",? ?or", lambda _: "or") | token(",? ?(?:and|but)|,|&")
+    link = token(",? ?n?or", lambda _: "or") | token(",? ?(?:and|but)|,|&")
     return item + ZeroOrMore(link + Opt(token("in|on|during")) + item | bound)
 
 # %% ../../nbs/methods/periods.ipynb #c75c290c
@@ -295,7 +299,7 @@ _ADVERB = re.compile(
 
 def find_phrases(text: str, today: date) -> Iterator[Phrase]:
     """The phrases of `text` that name days. `today` is the day from which they count back."""
-    latest = today
+    latest = today = max(today, date(1100, 1, 1))  # room to count back from
     for found, start, end in _grammar(today).scan_string(text):
         words = text[start:end].rstrip()
         if re.search(r"[\w$£€#]$|\d[.,]$", text[max(start - 2, 0) : start]):

@@ -156,15 +156,16 @@ def _anchored(
     store: Store, request: Request, constraint: Constraint, judge: Judge | None, weights: Weights
 ) -> tuple[Constraint, list[str]]:
     """`constraint` with its "after" or "before" turned into dates, and notes on its dates."""
-    notes = [f"The constraint limits the events to {period}." for period in constraint.periods]
-    if request.constraint and constraint == Constraint():
-        notes.append("The constraint names no subject or date, so it does not limit the events.")
-    if anchor := constraint.after or constraint.before:
+    notes = [f"The constraint was read as: {constraint}."] if request.constraint else []
+    for side, anchor in [("after", constraint.after), ("before", constraint.before)]:
+        if not anchor:
+            continue
         asking = Request(request.topic, f"Focus on {anchor}.", dates=1)
         if not (found := cascade(store, asking, judge=judge, reflection=bool(judge), weights=weights).entries):
-            return constraint, [*notes, f'No day was found for "{anchor}", so it does not limit the events.']
+            notes.append(f'No day was found for "{anchor}", so it does not limit the events.')
+            continue
         day = found[0].date
-        outside = Period(date.min, day) if constraint.after else Period(day, date.max)
+        outside = Period(date.min, day) if side == "after" else Period(day, date.max)
         constraint = replace(constraint, excluded_periods=(*constraint.excluded_periods, outside))
         notes.append(f'"{anchor}" was taken to be {day}: {found[0].sentences[0]}')
     return constraint, notes
