@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from .benchmarks.runs import benchmark
     from .corpus.articles import Article, Document
     from .corpus.mentions import find_dates
-    from .corpus.readers import read_articles, read_documents
     from .evaluation.comparing import evaluate
     from .graph.summaries import summarize
+    from .reading.readers import read_articles, read_documents
 
 _MODULES: Mapping[str, list[str]] = {
     "api": ["Index", "Timeline", "Timelines", "adherence"],

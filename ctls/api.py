@@ -6,11 +6,10 @@ __all__ = ['Timeline', 'Timelines', 'Question', 'make_question', 'Index', 'adher
 # %% ../nbs/api.ipynb #3e25baa1
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from .base.errors import InputError
@@ -21,8 +20,11 @@ from .events.results import Report, Request, Result
 from .methods.judges.default import SmallJudge
 from .methods.registry import Method, prepare_method
 from .models.embedders import load_embedder
-from .reading.readers import input_files, stream_articles
 from .report import formats
+from .report.privacy import outgoing
+from .store.database import check_store
+from .store.indexing import read_marks
+from .store.intake import taken_in
 from .store.store import Store
 
 if TYPE_CHECKING:
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, repr=False)
 class _Shown:
     report: Report
-    inputs: tuple[Path, ...] = ()
+    marks: frozenset[bytes] = frozenset()
 
     def render(self, format: str = "text", explain: bool = False) -> str:
         """As text in one of the output formats. `explain` adds each entry's scores, and the near misses."""
@@ -41,19 +43,19 @@ class _Shown:
 
     def save(self, path: StrPath, format: str | None = None, explain: bool = False) -> None:
         """Write to `path`, in the format that its extension names."""
-        formats.save(self.report, path, format, explain, self.inputs)
+        formats.save(self.report, path, format, explain, marks=self.marks)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each entry."""
         from ctls.report.exports import to_frame
 
-        return to_frame(self.report)
+        return to_frame(outgoing(self.report, "frame"))
 
     def plot(self) -> "Figure":
         """The entries on a time axis, under the number of articles."""
         from ctls.report.plots import plot
 
-        return plot(self.report)
+        return plot(outgoing(self.report, "plot"))
 
     def __repr__(self) -> str:
         return self.render().rstrip()
@@ -61,7 +63,7 @@ class _Shown:
     def _repr_html_(self) -> str:
         from ctls.report.page import to_fragment
 
-        return to_fragment(self.report)
+        return to_fragment(outgoing(self.report, "html"))
 
 
 class Timeline(_Shown):
@@ -85,7 +87,7 @@ class Timelines(_Shown, Sequence[Timeline]):
     @overload
     def __getitem__(self, index: slice) -> list[Timeline]: ...
     def __getitem__(self, index: Any) -> Any:
-        return [Timeline(replace(self.report, results=(result,)), self.inputs) for result in self.report.results][index]
+        return [Timeline(replace(self.report, results=(result,)), self.marks) for result in self.report.results][index]
 
     def __len__(self) -> int:
         return len(self.report.results)
@@ -142,6 +144,14 @@ def make_question(
     )
     return Question(tuple(requests), prepare_method(**method_options))
 
+# %% ../nbs/api.ipynb #5aa4f8e4
+def _open_store(path: StrPath | None, embedder: str | None, create: bool) -> Store:
+    return Store.open(path, load_embedder(embedder) if embedder else None, create)
+
+
+def _ids(ids: str | Iterable[str]) -> list[str]:
+    return [ids] if isinstance(ids, str) else [str(id) for id in ids]
+
 # %% ../nbs/api.ipynb #15b9a87b
 class Index:
     """Articles, ready for any number of constraints.
@@ -151,44 +161,53 @@ class Index:
     """
 
     def __init__(
-        self, articles: Any = None, store: StrPath | Store | None = None, embedder: str | None = None, **options: Any
+        self,
+        articles: Any = None,
+        store: StrPath | Store | None = None,
+        embedder: str | None = None,
+        *,
+        replace: bool = False,
+        executor: Executor | None = None,
+        **options: Any,
     ) -> None:
-        self.store = (
-            store if isinstance(store, Store) else Store.open(store, load_embedder(embedder) if embedder else None)
-        )
-        self.inputs = [Path(self.store.path).expanduser().absolute()] if self.store.path else []
-        self._skipped: Counter[str] = Counter()
-        if articles is not None:
-            self._skipped = self.add(articles, **options)
-            del self._skipped["added"], self._skipped["replaced"]
-            if present := self._skipped.pop("present", 0) * (self.store.path is None):
-                self._skipped["duplicate"] = present
+        if store and not isinstance(store, Store):
+            check_store(store)
+        with taken_in(() if articles is None else articles, **options) as intake:
+            self.store = store if isinstance(store, Store) else _open_store(store, embedder, create=True)
+            present = 0 if articles is None else self.add(intake, replace, executor)["present"]
+        self._skipped = intake.skipped + Counter(duplicate=0 if self.store.path else present)
 
     @classmethod
     def open(cls, store: StrPath, embedder: str | None = None, create: bool = False) -> "Index":
         """The index in the file `store`, which must exist unless `create` is set."""
-        return cls(store=Store.open(store, load_embedder(embedder) if embedder else None, create))
+        return cls(store=_open_store(store, embedder, create))
 
     def add(
-        self, articles: Any, replace: bool = False, executor: Executor | None = None, **options: Any
+        self,
+        articles: Any,
+        replace: bool = False,
+        executor: Executor | None = None,
+        remove: str | Iterable[str] = (),
+        **options: Any,
     ) -> Counter[str]:
-        """Add articles, and count those `added`, already `present`, `replaced`, and skipped for each cause.
+        """Add articles, and count those `added`, already `present`, `replaced`, `removed`, and skipped for each cause.
 
-        With `replace`, they take the place of stored articles with the same ids. An `executor` shares out the work.
+        With `replace`, they take the place of their stored versions. Any others with the ids `remove` are removed. An
+        `executor` shares out the work. If the articles are refused, nothing changes.
         """
-        skipped: Counter[str] = Counter()
-        articles = map(self._noted, articles) if isinstance(articles, Iterator) else self._noted(articles)
-        return (
-            self.store.add(stream_articles(articles, skipped, **options), replace=replace, executor=executor) + skipped
-        )
-
-    def _noted(self, source: Any) -> Any:
-        self.inputs += input_files(source)
-        return source
+        with taken_in(articles, **options) as intake:
+            counts = self.store.add(intake, replace=replace, remove=_ids(remove), files=intake.files, executor=executor)
+        return counts + intake.skipped
 
     def remove(self, ids: str | Iterable[str]) -> int:
-        """Remove the articles with these ids, and count them."""
-        return self.store.remove([ids] if isinstance(ids, str) else map(str, ids))
+        """Remove the articles with these ids, and count them. Their text is erased from the store's file."""
+        return self.store.remove(_ids(ids))
+
+    @property
+    def marks(self) -> frozenset[bytes]:
+        """What the files that the articles were read from are known by."""
+        with self.store.snapshot():
+            return read_marks(self.store.db)
 
     def timeline(self, topic: str | None = None, constraint: str | None = None, **options: Any) -> Timeline:
         """The timeline of the events on `topic` that meet `constraint`.
@@ -212,7 +231,7 @@ class Index:
         skipped = self._skipped + Counter({"duplicate": stored - distinct, "off topic": distinct - len(used)})
         coverage = {date.fromordinal(day): count for day, count in Counter(used.values()).items()}
         report = Report(topic, tuple(results), stored + self._skipped.total(), dict(skipped), coverage)
-        return Timelines(report, tuple(dict.fromkeys(self.inputs)))
+        return Timelines(report, self.marks)
 
     def close(self) -> None:
         self.store.close()

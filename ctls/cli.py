@@ -11,7 +11,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import ctls
@@ -94,30 +93,33 @@ def _timeline(options: Options) -> str:
     if stores and len(paths) > 1:
         raise InputError(f"{stores[0]}: a store stands alone; add the other articles to it with `ctls index`")
     with ctls.Index.open(stores[0], embedder) if stores else ctls.Index(paths, None, embedder, **reading) as index:
+        if output is not None and stores:
+            output_format(output, format, marks=index.marks)
         timelines = index.answer(question)
     if output is not None:
         timelines.save(output, format, bool(explain))
         return ""
-    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else None
+    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout and sys.stdout.isatty() else None
     return render(timelines.report, format or "text", bool(explain), width)
 
 
 def _index(options: Options) -> str:
+    from ctls.store.database import check_store
+    from ctls.store.intake import taken_in
+
     store, paths, ids = options.pop("store"), options.pop("articles", []), options.pop("remove", [])
-    is_new = not Path(store).exists()
-    with _executor(options) as executor, ctls.Index.open(store, options.pop("embedder", None), bool(paths)) as index:
-        counts = {"removed": index.remove(ids)} if ids else {}
-        try:
-            counts |= {"added": 0, **index.add(paths, executor=executor, **options)} if paths else {}
-        except CtlsError:
-            if is_new and not len(index):  # leave no empty store behind
-                index.close()
-                Path(store).unlink(missing_ok=True)
-            raise
+    check_store(store)
+    with (
+        taken_in(paths, **_take_reading(options)) as intake,
+        _executor(options) as executor,
+        ctls.Index.open(store, options.pop("embedder", None), bool(paths)) as index,
+    ):
+        counts = {what: 0 for what, asked in (("removed", ids), ("added", paths)) if asked}
+        counts |= index.add(intake, executor=executor, remove=ids, **options) if counts else {}
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items())
         return f"{store}: {len(index):,} articles" + f" ({changes})" * bool(changes) + "\n"
 
-
+# %% ../nbs/cli.ipynb #b4f5ee8a
 def _summarize(options: Options) -> str:
     format = options.pop("format", "text")
     summary = ctls.summarize(ctls.read_documents(options.pop("documents"), **_take_reading(options)), **options)
@@ -131,13 +133,15 @@ def _evaluate(options: Options) -> str:
 
 
 def _benchmark(options: Options) -> str:
-    from ctls.base.files import replacing
+    from ctls.base.files import destination, replacing
     from ctls.benchmarks.predictions import rescore
     from ctls.benchmarks.tables import score_table
 
     output, format = options.pop("output", None), options.pop("format", "text")
     if output is not None and not output.lower().endswith(".csv"):
         raise InputError(f"{output}: the rows are written as CSV, so the name must end in .csv")
+    if output is not None:
+        destination(output)
     if "rescore" in options:
         rows = rescore(options["rescore"], options["dataset"])
     else:
@@ -188,8 +192,14 @@ def _parser() -> argparse.ArgumentParser:
     add = sub.add_argument
     add("store", metavar="STORE", help="the store's file")
     add("articles", nargs="*", metavar="ARTICLES", help="files or folders of articles to add")
-    add("--replace", action="store_true", help="let them take the place of stored articles with the same ids")
-    add("--remove", action="extend", nargs="+", metavar="ID", help="remove the articles with these ids")
+    add("--replace", action="store_true", help="let them take the place of their earlier versions in the store")
+    add(
+        "--remove",
+        action="extend",
+        nargs="+",
+        metavar="ID",
+        help="remove the articles with these ids, and erase their text",
+    )
     add("--embedder", metavar="NAME", help="a Hugging Face encoder for a new store, in place of the default")
     add("--scheduler", metavar="ADDRESS", help="share the work out on this Dask cluster")
     _add_reading(sub)
@@ -231,21 +241,32 @@ def _parser() -> argparse.ArgumentParser:
     add("--archive", metavar="FILE", help="unpack this copy of the archive instead")
     return parser
 
-# %% ../nbs/cli.ipynb #0af61127
+# %% ../nbs/cli.ipynb #d4c9d291
+def _print(result: str) -> None:
+    if result and sys.stdout is None:
+        raise InputError("standard output: can't be written, since it is closed")
+    try:
+        if reconfigure := getattr(sys.stdout, "reconfigure", None):
+            reconfigure(encoding="utf-8", errors="replace")
+        print(result, end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"standard output: can't be written ({error.strerror})") from error
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     options = vars(_parser().parse_args(arguments))
     try:
-        result = options.pop("run")(options)
-        if reconfigure := getattr(sys.stdout, "reconfigure", None):
-            reconfigure(encoding="utf-8", errors="replace")
-        print(result, end="", flush=True)
+        _print(options.pop("run")(options))
     except CtlsError as error:
         note(f"ctls: {error}")
         return error.exit_code
+    except OSError as error:  # such as a full or read-only disk under a cache
+        note(f"ctls: {error}")
+        return 1
     except KeyboardInterrupt:
         note("ctls: interrupted. Stores and model calls keep what was finished.")
         return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

@@ -22,7 +22,6 @@ UNSAFE_URLS = (
     "data:text/html,x",
     "file:///notes.txt",
     "//news.example/a",
-    "https://me:secret@news.example/",
     "https://news.example/\x1b[2J",
 )
 

@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 from datetime import date
 
@@ -20,9 +21,11 @@ from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 from reports import EXTREMES, HOSTILE, UNSAFE_URLS, saying, spanning
 
+from ctls.api import Timeline
 from ctls.base.errors import InputError
 from ctls.base.progress import printable
 from ctls.events.results import Candidate, Report, Request
+from ctls.reading.ours import is_ours
 from ctls.report.axis import MOST_BARS, MOST_TICKS, time_axis
 from ctls.report.example import example_report
 from ctls.report.explanations import NEAREST_MISSES, near_misses, reasons
@@ -30,6 +33,7 @@ from ctls.report.exports import COLUMNS, to_frame
 from ctls.report.formats import FORMATS, render, save
 from ctls.report.latex import to_latex
 from ctls.report.plots import plot
+from ctls.report.privacy import WORKING_FORMATS
 from ctls.report.style import save_figure
 from ctls.report.text import escape_markdown
 from ctls.report.wording import one_line
@@ -198,6 +202,74 @@ def test_only_web_addresses_are_linked(url):
     for format in ["text", "markdown", "html", "timelinejs"]:
         shown = render(saying("plain", url), format)
         assert not any(part in shown for part in ["alert", "text/html", "notes.txt", "news.example"]), format
+
+
+SECRET_LINKS = {
+    "https://bob:SECRET@n.example/a": "https://n.example/a",
+    "https://SECRET@n.example:8080/a": "https://n.example:8080/a",
+    "https://bob:SECRET/x#y@z@n.example/a": "https://n.example/a",
+    "ftp://bob:SECRET@n.example": "ftp://n.example",
+    "bob:SECRET@n.example/a": "n.example/a",
+    "https://n.example/a?apiKey=SECRET": "https://n.example/a",
+    "https://n.example/a?api%5Fkey=SECRET&access_token=SECRET&id=7&sig=SECRET": "https://n.example/a?id=7",
+    "https://n.example/a?p=1&amp;Password=SECRET#top": "https://n.example/a?p=1#top",
+    "https://n.example/a;jsessionid=SECRET?p=1": "https://n.example/a?p=1",
+    "https://n.example/a#id_token=SECRET": "https://n.example/a",
+    "https://n.example/a?X-Amz-Credential=SECRET%2F1&unlocked_article_code=SECRET": "https://n.example/a",
+    "https://n.example/a?z=SECRET0123456789ab": "https://n.example/a",
+    "https://old.example/2021/https://bob:SECRET@n.example/a": "https://old.example/2021/https://n.example/a",
+    "https://go.example/?u=https%3A%2F%2Fbob%3ASECRET%40n.example": "https://go.example/?u=https%3A%2F%2Fn.example",
+}
+PLAIN_LINKS = [
+    "https://n.example/story.asp?storycode=4012&sid=77&author=Ann+Lee&keyword=bridge",
+    "https://n.example:8080/@ann/a?id=9f86d081884c7d659a2f&page=2#part-2",
+    "https://n.example/?title=Harbour_bridge&oldid=1012345678&d=20210305093000123456",
+    "mailto:ann@n.example",
+]
+
+
+@pytest.mark.parametrize(("link", "clean"), [*SECRET_LINKS.items(), *zip(PLAIN_LINKS, PLAIN_LINKS, strict=True)])
+def test_a_link_loses_its_secrets_and_nothing_else(link, clean):
+    (entry,) = json.loads(render(saying(f"See ({link}).", link), "json"))["timelines"][0]["entries"]
+    assert entry["sources"][0]["url"] == clean
+    assert entry["sentences"] == [f"See ({clean})."] or "://" not in link
+
+
+def every_output(report, folder):
+    """What each way out holds, by name. An archive, as office files are, is unpacked."""
+    shown = {"notebook": Timeline(report)._repr_html_(), "frame": Timeline(report).to_frame().to_csv()}
+    for format in FORMATS:
+        save(report, folder / format, format, explain=True)
+        if zipfile.is_zipfile(folder / format):
+            with zipfile.ZipFile(folder / format) as archive:
+                shown[format] = b"".join(map(archive.read, archive.namelist())).decode(errors="replace")
+        else:
+            shown[format] = (folder / format).read_text(encoding="utf-8")
+    return shown
+
+
+def test_no_output_holds_a_secret_from_any_field(tmp_path):
+    link = "https://bob:SECRET@n.example/a?apiKey=SECRET"
+    report = replace(saying(link, link), skipped={})
+    (result,) = report.results
+    report = replace(report, results=(replace(result, candidates=(Candidate(date(2021, 3, 4), link, {}, "limit"),)),))
+    shown = every_output(report, tmp_path)
+    assert [name for name, text in shown.items() if "SECRET" in text or "n.example/a" not in text] == []
+
+
+@pytest.mark.parametrize("path", ["clients/acme/jane.txt", "/home/ann/acme/7", "C:\\acme\\7", "file:///acme/7"])
+def test_only_working_formats_hold_a_local_path(tmp_path, path):
+    entry = LAWSUITS.entries[0]
+    source = replace(entry.sources[0], id=path, title=None, outlet=path, url=path, origin="acme/export.csv, row 2")
+    shown = every_output(with_lawsuits(entries=(replace(entry, sources=(source,)),)), tmp_path)
+    assert {name for name, text in shown.items() if "acme" in text} == set(WORKING_FORMATS)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("name", ["example", "no articles", "decades", "many sources", "many constraints"])
+def test_every_format_is_known_as_ours(tmp_path, name, format):
+    save(EXTREMES.get(name, REPORT), tmp_path / "renamed", format, explain=True)
+    assert is_ours(tmp_path / "renamed")
 
 
 def test_an_awkward_address_stays_one_link():

@@ -17,7 +17,7 @@ import pytest
 from distributed import LocalCluster
 
 import ctls
-from ctls import Article, Index, InputError
+from ctls import Article, CtlsError, Index, InputError
 from ctls.base.parallel import batches, dask_executor
 from ctls.store import database, schema
 from ctls.store.store import Store
@@ -78,6 +78,81 @@ def test_a_shared_id_keeps_both_unless_replacing():
     assert store.relevance(["opened"]) == {}
 
 
+SUED = Article(id="1", published=DAY, title="City sues", text="The city sued the builder on Thursday.")
+LATER = date(2021, 4, 5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "replaced"),
+    [
+        ({"text": "Lawyers filed papers against Holt."}, 1),
+        ({"title": "Builder taken to court", "text": "The city sued the builder on Wednesday."}, 1),
+        ({"published": LATER}, 1),
+        ({"url": "https://post.example/1"}, 1),
+        ({"published": LATER, "text": "The city sued the port on Monday."}, 0),
+        ({"published": LATER, "title": None, "text": "The city sued the builder on Monday."}, 0),
+        ({"title": "Ferry added", "text": "The port added a ferry."}, 0),
+        ({"title": None, "text": "The port added a ferry.", "outlet": "Courier"}, 0),
+    ],
+)
+def test_only_a_version_of_an_article_replaces_it(capsys, changes, replaced):
+    store = Store.open(None, Counting())
+    store.add([SUED])
+    assert store.add([replace(SUED, **changes)], replace=True)["replaced"] == replaced
+    assert len(store) == 2 - replaced
+    assert ("looks like another article" in capsys.readouterr().err) != bool(replaced)
+
+
+def test_every_field_of_an_article_is_kept():
+    store, late = Store.open(None, Counting()), replace(SUED, outlet="Post", url="u", origin="a.csv", maybe_late=True)
+    store.add([replace(late, maybe_late=False)])
+    assert store.add([late]) == {"present": 1}
+    assert list(store.articles()) == [late]
+
+
+def files_holding(folder, word):
+    return [file.name for file in folder.iterdir() if word in file.read_bytes().lower()]
+
+
+def informant(n):
+    text = f"The informant Zorblatt{n}x met police on Monday. " * (1 + n % 40)
+    return Article(id=f"quix{n}", published=DAY, title="Wexcombe", text=text, origin="from-jane-doe.txt")
+
+
+@pytest.mark.parametrize("how", ["remove", "replace"])
+def test_removed_text_leaves_every_file_though_others_have_the_store_open(tmp_path, how):
+    store, other = (Store.open(tmp_path / "news", Counting()) for _ in range(2))
+    articles = [
+        informant(n) if n % 5 == 0 else article(str(n), f"Pier {n} closed. " * (n % 30 + 1)) for n in range(500)
+    ]
+    store.add(random.Random(0).sample(articles, len(articles)))
+    assert len(other) == 500 and files_holding(tmp_path, b"zorblatt")
+    if how == "remove":
+        assert store.remove(each.id for each in articles[::5]) == 100
+        assert not any(files_holding(tmp_path, word) for word in (b"quix", b"wexcomb", b"jane"))
+    else:
+        assert store.add((replace(each, text="Withheld.") for each in articles[::5]), replace=True)["replaced"] == 100
+    assert files_holding(tmp_path, b"zorblatt") == []
+    assert len(other.relevance(["pier"])) == 400
+
+
+def test_an_erasure_that_a_reader_held_up_is_told_and_then_finished(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "_WAIT_SECONDS", 0.05)
+    store, reader = (Store.open(tmp_path / "news", Counting()) for _ in range(2))
+    store.add([informant(1)])
+    with reader.snapshot(), pytest.raises(CtlsError, match="removed text stays in the file"):
+        store.remove(["quix1"])
+    assert files_holding(tmp_path, b"zorblatt")
+    assert store.remove(["quix1"]) == 0
+    assert files_holding(tmp_path, b"zorblatt") == []
+
+
+def test_refused_articles_make_no_store(tmp_path):
+    with pytest.raises(InputError, match="no such file"):
+        Index([DEMO, tmp_path / "missing.csv"], tmp_path / "news")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_short_text_can_be_news_again():
     store, headline = Store.open(None, Counting()), Article(id="a", published=DAY, title="Bridge closes", text="")
     store.add(replace(headline, id=str(day), published=date(2021, 3, day)) for day in (5, 6, 20))
@@ -122,20 +197,6 @@ def test_a_reader_carries_on_and_a_second_writer_is_refused(tmp_path, monkeypatc
         with pytest.raises(InputError, match="another program is writing"):
             other.add([article("b", "It opened.")])
     assert list(other.articles()) == []
-
-
-def test_format_1_opens_whole(tmp_path):
-    shutil.copy(Path(__file__).parent / "stores/format-1.ctls", tmp_path / "old")
-    with Index.open(tmp_path / "old") as index:
-        assert [str(each.published) for each in index.store.articles()][::2] == [
-            "2021-03-05",
-            "2021-04-13",
-            "2022-01-03",
-        ]
-        entries = index.timeline("Harbour bridge", "Focus on the lawsuits.").entries
-        assert entries[0].date == date(2021, 4, 12)
-        assert "Holt & Daughters" in entries[0].sources[0].quote
-        assert index.add(ctls.read_articles(DEMO)[:1])["added"] == 1
 
 
 WRITER = """

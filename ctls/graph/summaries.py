@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import InputError, check_count
+from ..base.links import without_secrets
 from ..base.progress import note, printable
 from ..corpus.articles import Document
 from .growth import Graph, grow
@@ -46,15 +47,18 @@ class Summary:
     def __str__(self) -> str:
         return "\n".join(sentence.text for sentence in self.sentences)
 
+    def _outgoing(self) -> list[Sentence]:
+        return [Sentence(without_secrets(s.text), without_secrets(s.source), s.score) for s in self.sentences]
+
     def to_text(self) -> str:
         """A line for each sentence with its source in brackets, safe to print."""
-        return printable("\n".join(f"{sentence.text} [{sentence.source}]" for sentence in self.sentences))
+        return printable("\n".join(f"{sentence.text} [{sentence.source}]" for sentence in self._outgoing()))
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=2)
+        return json.dumps({"sentences": [asdict(sentence) for sentence in self._outgoing()]}, indent=2)
 
     def _repr_html_(self) -> str:
-        lines = [f"<p>{html.escape(s.text)} <small>[{html.escape(s.source)}]</small></p>" for s in self.sentences]
+        lines = [f"<p>{html.escape(s.text)} <small>[{html.escape(s.source)}]</small></p>" for s in self._outgoing()]
         # The classes keep Jupyter from reading the text between two dollar signs as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{printable("".join(lines))}</div>'
 

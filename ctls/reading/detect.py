@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 
 from .columns import Columns, Row
 from .nested import feed_rows, json_lines_rows, json_rows, xml_rows
+from .ours import is_output
 from .pages import NEXIS_START, html_rows, markdown_rows, nexis_rows, sgml_rows, text_rows
 from .tabular import csv_rows, find_separator, parquet_rows, workbook_rows
-from .unpacking import File, NoArticles
+from .unpacking import File, NoArticles, OwnOutput
 
 Format = Callable[[File, Columns], Iterator[Row]]
 
@@ -54,6 +55,8 @@ def find_format(file: File, columns: Columns) -> Format:
     head = file.head()
     if not head:
         raise NoArticles(f"{file.path}: is empty")
+    if is_output(head.encode(errors="replace")):
+        raise OwnOutput(f"{file.path}: was written by ctls, and holds no articles")
     if head.startswith(("%PDF", "{\\rtf")) or len(_CONTROL.findall(head)) > 4 + len(head) // 50:
         raise NoArticles(
             f"{file.path}: is not {_KNOWN}; if it is such text in a rare encoding, name that with --encoding"

@@ -27,7 +27,7 @@ from .nested import object_rows
 from .rows import ReadOptions, Skip, Table, checked_rows, finish, read_row
 from .stamps import maybe_late, own_day, possible_orders, read_stamp
 from .tabular import frame_rows
-from .unpacking import NoArticles, disk_files, find_files, reading
+from .unpacking import NoArticles, OwnOutput, disk_files, find_files, reading
 
 
 @dataclass
@@ -120,7 +120,7 @@ def _read_files(paths: list[StrPath], options: ReadOptions, dated: bool) -> Iter
             results = _read_table(table, rows(), options, dated)
             yield from _not_all_skipped(results, file.path) if file.named and format not in ONE_ARTICLE else results
         except NoArticles as error:
-            if file.named:
+            if file.named and not isinstance(error, OwnOutput):
                 raise
             yield Skip("not articles", str(error))
 

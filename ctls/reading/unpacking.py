@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['MB', 'MAX_WHOLE', 'MAX_RECORD', 'MAX_MARKDOWN', 'MAX_DEPTH', 'MAX_EXPANSION', 'SAFE_UNPACKED', 'Member', 'NoArticles',
-           'check_unpacked', 'reading', 'File', 'disk_files', 'find_files']
+           'OwnOutput', 'check_unpacked', 'reading', 'File', 'disk_files', 'find_files']
 
 # %% ../../nbs/reading/unpacking.ipynb #0faf2f48
 import bz2
@@ -23,6 +23,7 @@ from typing import IO, Any, Self
 from ..base.errors import InputError
 from ..base.files import StrPath
 from .decoding import check_encoding, find_encoding
+from .ours import is_ours
 
 MB = 10**6
 MAX_WHOLE = 500 * MB  # a file that is held in memory
@@ -35,6 +36,10 @@ SAFE_UNPACKED = 250 * MB
 
 class NoArticles(InputError):
     """A file holds something other than articles. That is an error if it was named, but not if it lay in a folder."""
+
+
+class OwnOutput(NoArticles):
+    """A file was written by ctls. It is passed over even if it was named, as by `*.csv`."""
 
 
 def check_unpacked(path: str, unpacked: int, packed: int) -> None:
@@ -163,7 +168,7 @@ def disk_files(path: StrPath) -> list[Path]:
             pictures = {f"{Path(name).stem}_files" for name in names}
             folders[:] = [name for name in folders if not _is_clutter(name) and name not in pictures]
             found += [file for name in names if not _is_clutter(name) and (file := Path(folder, name)).is_file()]
-    return sorted(found)
+    return sorted(file for file in found if not is_ours(file))
 
 
 def _refuse(error: OSError) -> None:

@@ -4,18 +4,21 @@
 __all__ = ['FORMATS', 'render', 'output_format', 'save']
 
 # %% ../../nbs/report/formats.ipynb #b8993033
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from functools import partial
 from pathlib import Path
 
 from ..base.errors import InputError, check_choice
-from ..base.files import StrPath, replacing
+from ..base.files import StrPath, destination, replacing
 from ..base.progress import note
 from ..events.results import Report
+from ..reading.ours import is_ours
 from . import wording
 from .exports import to_csv, to_json, to_json_lines, to_timelinejs
 from .page import to_html
+from .privacy import outgoing
 from .text import to_markdown, to_text
+from ..store.sources import is_marked
 
 FORMATS = ("text", "markdown", "html", "json", "csv", "jsonl", "timelinejs")
 
@@ -23,6 +26,7 @@ FORMATS = ("text", "markdown", "html", "json", "csv", "jsonl", "timelinejs")
 def render(report: Report, format: str = "text", explain: bool = False, width: int | None = None) -> str:
     """`report` in one of `FORMATS`, ending in a newline. Text is wrapped to `width`, if that is given."""
     check_choice("format", format, FORMATS)
+    report = outgoing(report, format)
     explaining: dict[str, Callable[[Report, bool], str]] = {
         "text": partial(to_text, width=width),
         "markdown": to_markdown,
@@ -52,18 +56,18 @@ _EXTENSIONS = {
 }
 
 
-def output_format(path: StrPath, format: str | None = None, inputs: Iterable[StrPath] = ()) -> str:
-    """The format to save `path` in. Refuses a path that has no folder, or is one of the files `inputs`."""
-    try:
-        target = Path(path).expanduser()
-        if not target.parent.is_dir():
-            raise InputError(f"{path}: can't be written, since there is no folder {target.parent}")
-        sources = (Path(source).expanduser() for source in inputs)
-        if target.exists() and any(source.exists() and target.samefile(source) for source in sources):
-            raise InputError(f"{path}: is one of the inputs, and won't be overwritten; choose another name")
-    except OSError as error:
-        raise InputError(f"{path}: can't be written ({error.strerror})") from error
-    format = format or next((name for end, name in _EXTENSIONS.items() if target.name.lower().endswith(end)), None)
+def output_format(
+    path: StrPath, format: str | None = None, inputs: Iterable[StrPath] = (), marks: Set[bytes] = frozenset()
+) -> str:
+    """The format to save `path` in. Refuses a store, one of the files `inputs`, and a file with one of the `marks`."""
+    target, sources = destination(path), (Path(source).expanduser() for source in inputs)
+    if target.exists() and any(source.exists() and target.samefile(source) for source in sources):
+        raise InputError(f"{path}: is one of the inputs, and won't be overwritten; choose another name")
+    if is_marked(Path(path).expanduser(), marks) and not is_ours(target):
+        raise InputError(
+            f"{path}: has the name or content of one of the inputs, and won't be overwritten; choose another name"
+        )
+    format = format or next((name for end, name in _EXTENSIONS.items() if str(path).lower().endswith(end)), None)
     if format is None:
         raise InputError(f"{path}: the extension names no format; give the format, or use {', '.join(_EXTENSIONS)}")
     check_choice("format", format, FORMATS)
@@ -71,10 +75,15 @@ def output_format(path: StrPath, format: str | None = None, inputs: Iterable[Str
 
 # %% ../../nbs/report/formats.ipynb #e17c801d
 def save(
-    report: Report, path: StrPath, format: str | None = None, explain: bool = False, inputs: Iterable[StrPath] = ()
+    report: Report,
+    path: StrPath,
+    format: str | None = None,
+    explain: bool = False,
+    inputs: Iterable[StrPath] = (),
+    marks: Set[bytes] = frozenset(),
 ) -> None:
-    """Write `report` to `path`, whole or not at all, and never over one of the files `inputs`."""
-    format = output_format(path, format, inputs)
+    """Write `report` to `path`, whole or not at all, and never over what `output_format` refuses."""
+    format = output_format(path, format, inputs, marks)
     content = render(report, format, explain).encode("utf-8-sig" if format == "csv" else "utf-8")
     with replacing(path) as draft:
         draft.write_bytes(content)

@@ -81,10 +81,9 @@ def escape_markdown(text: str) -> str:
 # %% ../../nbs/report/text.ipynb #a6764860
 def _markdown_source(source: Source, entry: Entry) -> str:
     name, link = escape_markdown(wording.source_name(source)), wording.web_link(source.url)
-    details = "; ".join(filter(None, [wording.byline(source), None if link else source.origin]))
     cited = f"[{name}]({link.replace('&', '&amp;')})" if link else name
     quote = "" if source.quote in entry.sentences else f': "{escape_markdown(source.quote)}"'
-    return f"{cited} ({escape_markdown(details)}){quote}"
+    return f"{cited} ({escape_markdown(wording.byline(source))}){quote}"
 
 
 def _markdown_blocks(result: Result, explain: bool) -> Iterator[str]:

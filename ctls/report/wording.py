@@ -57,7 +57,7 @@ def web_link(url: str | None) -> str | None:
 
 def source_name(source: Source) -> str:
     """What to call the article."""
-    return one_line(source.title or "") or f"Article {source.id}"
+    return one_line(source.title or "") or (f"Article {source.id}" if source.id else "Untitled article")
 
 
 def byline(source: Source) -> str:

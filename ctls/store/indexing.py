@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['COLUMNS', 'EDITION', 'article_digest', 'extra_fields', 'to_columns', 'from_columns', 'read_article', 'Indexed',
-           'index_batches', 'write_marks', 'write_derived', 'write_article']
+           'index_batches', 'write_marks', 'read_marks', 'write_derived', 'write_article']
 
 # %% ../../nbs/store/indexing.ipynb #29429518
 import hashlib
@@ -59,7 +59,7 @@ def read_article(db: sqlite3.Connection, key: int) -> Article:
     return from_columns(db.execute(f"SELECT {COLUMNS} FROM articles WHERE key = ?", (key,)).fetchone())
 
 # %% ../../nbs/store/indexing.ipynb #f3818cfb
-EDITION = 1
+EDITION = 2
 
 # %% ../../nbs/store/indexing.ipynb #6c3f8595
 _SHORT_WORDS = 50
@@ -97,6 +97,10 @@ def index_batches(
 # %% ../../nbs/store/indexing.ipynb #e99cc714
 def write_marks(db: sqlite3.Connection, marks: Iterable[bytes]) -> None:
     db.executemany("INSERT OR IGNORE INTO sources VALUES (?)", zip(marks))
+
+
+def read_marks(db: sqlite3.Connection) -> frozenset[bytes]:
+    return frozenset(mark for (mark,) in db.execute("SELECT mark FROM sources"))
 
 
 def write_derived(db: sqlite3.Connection, key: int, indexed: Indexed) -> None:

@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +30,8 @@ from .topics import on_topic, phrase
 
 # %% ../../nbs/store/store.ipynb #18bff6c0
 def _open(path: StrPath | None, embedder: Embedder | None, create: bool) -> tuple[sqlite3.Connection, Embedder]:
+    if path and create and not Path(path).expanduser().exists():
+        (embedder or load_embedder(default_embedder()))([])  # a model that can't be loaded leaves no store behind
     with explained(path), ExitStack() as on_failure:
         db = on_failure.enter_context(closing(connect(path, embedder.name if embedder else default_embedder(), create)))
         (name,) = db.execute("SELECT value FROM settings WHERE name = 'embedder'").fetchone()
