@@ -1238,6 +1238,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                      'ctls.report.wording.title': ('report/wording.html#title', 'ctls/report/wording.py'),
                                      'ctls.report.wording.web_link': ('report/wording.html#web_link', 'ctls/report/wording.py')},
             'ctls.store.changes': { 'ctls.store.changes._delete': ('store/changes.html#_delete', 'ctls/store/changes.py'),
+                                    'ctls.store.changes._tell_what_stays': ('store/changes.html#_tell_what_stays', 'ctls/store/changes.py'),
                                     'ctls.store.changes._with_ids': ('store/changes.html#_with_ids', 'ctls/store/changes.py'),
                                     'ctls.store.changes.add_articles': ('store/changes.html#add_articles', 'ctls/store/changes.py'),
                                     'ctls.store.changes.change': ('store/changes.html#change', 'ctls/store/changes.py'),

@@ -105,9 +105,18 @@ def test_only_a_version_of_an_article_replaces_it(capsys, changes, replaced):
 
 def test_every_field_of_an_article_is_kept():
     store, late = Store.open(None, Counting()), replace(SUED, outlet="Post", url="u", origin="a.csv", maybe_late=True)
-    store.add([replace(late, maybe_late=False)])
-    assert store.add([late]) == {"present": 1}
-    assert list(store.articles()) == [late]
+    store.add([late])
+    for version in (late, replace(late, maybe_late=False), late):
+        assert store.add([version]) == {"present": 1}
+        assert list(store.articles()) == [version]
+
+
+def test_a_removal_tells_of_unknown_ids_and_of_copies(tmp_path, capsys):
+    store = Store.open(tmp_path / "news", Counting())
+    store.add([SUED, replace(SUED, id="wire"), article("2", "It fell.")])
+    assert store.remove(["1", "typo"]) == 1
+    told = "No article has the id 'typo'.\nThe same words stay in the store under the id 'wire'.\n"
+    assert capsys.readouterr().err == told
 
 
 def files_holding(folder, word):

@@ -33,7 +33,7 @@ def add_articles(
         for article in progress(articles, "Indexing"):
             digest = article_digest(article)
             stored = db.execute("SELECT extra FROM articles WHERE digest = ?", (digest,)).fetchone()
-            if (stored or digest in given) and not (stored == (None,) and extra_fields(article)):
+            if digest in given or stored == (extra_fields(article),):
                 counts["present"] += 1
             else:
                 yield article
@@ -83,7 +83,7 @@ def superseded(db: sqlite3.Connection, given: Given) -> list[int]:
         )
     return sorted(keys)
 
-# %% ../../nbs/store/changes.ipynb #9de973f4
+# %% ../../nbs/store/changes.ipynb #8078eb54
 def _delete(db: sqlite3.Connection, keys: list[int]) -> int:
     if keys:
         erase_later(db)
@@ -91,14 +91,19 @@ def _delete(db: sqlite3.Connection, keys: list[int]) -> int:
 
 
 def _with_ids(db: sqlite3.Connection, ids: list[str], spared: Given) -> list[int]:
-    rows = among(db, "SELECT key, digest, id FROM articles WHERE id IN", ids).fetchall()
-    if unknown := sorted(set(ids) - {id for *_, id in rows}):
-        note(
-            f"No article has the id {unknown[0]!r}"
-            + f", or {len(unknown) - 1:,} of the others" * (len(unknown) > 1)
-            + "."
-        )
-    return [key for key, digest, _ in rows if digest not in spared]
+    rows = among(db, "SELECT key, digest FROM articles WHERE id IN", ids)
+    return [key for key, digest in rows if digest not in spared]
+
+
+def _tell_what_stays(db: sqlite3.Connection, ids: list[str]) -> None:
+    pairs = "SELECT gone.id, same.id FROM articles AS gone JOIN articles AS same USING (wording) WHERE gone.id IN"
+    rows = among(db, pairs, ids).fetchall()
+    for what, found in (
+        ("No article has the id", set(ids) - {gone for gone, _ in rows}),
+        ("The same words stay in the store under the id", {same for _, same in rows} - set(ids)),
+    ):
+        if found:
+            note(f"{what} {', '.join(map(repr, sorted(found)[:10]))}{' and more' * (len(found) > 10)}.")
 
 # %% ../../nbs/store/changes.ipynb #671b8429
 def change(
@@ -117,12 +122,14 @@ def change(
     articles with the ids `remove` are removed. `path` is the store's file, if it has one.
     """
     with explained(path):
-        marks = [mark for file in files for mark in file_marks(file)]
+        ids, marks = list(remove), [mark for file in files for mark in file_marks(file)]
         with transaction(db, write=True):  # a read-only store is refused here, before any work
             write_marks(db, marks)
         counts, given = add_articles(db, articles, embedder, executor)
         with transaction(db, write=True):
-            counts["removed"] = _delete(db, _with_ids(db, list(remove), spared=given))
+            if path:
+                _tell_what_stays(db, ids)
+            counts["removed"] = _delete(db, _with_ids(db, ids, spared=given))
             counts["replaced"] = _delete(db, superseded(db, given)) if replace else 0
         if path:
             settle(db, path)
