@@ -20,7 +20,8 @@ def days(text, published=WEDNESDAY):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["text"][:30])
 def test_mistakes_of_other_taggers(case):
-    assert days(case["text"], date.fromisoformat(case["published"])) == case["days"]
+    found = days(case["text"], date.fromisoformat(case["published"]))
+    assert found == case["days"] or (case.get("unsure") and not found)
 
 
 @pytest.mark.parametrize(

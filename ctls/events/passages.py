@@ -5,16 +5,21 @@ __all__ = ['LEAD_SENTENCES', 'LATER_PASSAGES', 'Dating', 'Passage', 'find_passag
 
 # %% ../../nbs/events/passages.ipynb #ad6ad47c
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from enum import IntEnum
+from itertools import pairwise, takewhile
 
 from ..corpus.articles import Article, full_text
-from ..corpus.mentions import Mention, find_dates
+from ..corpus.mentions import find_dates
+from ..corpus.roles import Role, reports_news, role_of
+from ..corpus.scanning import Mention, is_label
 from ..corpus.sentences import Span, sentence_spans
-from ..corpus.tense import main_tense, tense_at
+from ..corpus.tense import markers
+from ..corpus.today import counts_from_today, settled_day
+from ..corpus.words import terms
 
 
 class Dating(IntEnum):
@@ -27,7 +32,10 @@ class Dating(IntEnum):
 
 @dataclass(frozen=True)
 class Passage:
-    """A sentence and its day. `position` counts from the title, 0; `words` is the span that gave the day, if any."""
+    """A sentence and its day. `position` counts from the title, 0; `words` is the span that gave the day, if any.
+
+    Spans are in the article's `full_text`.
+    """
 
     position: int
     span: Span
@@ -35,103 +43,170 @@ class Passage:
     dating: Dating
     words: Span = (0, 0)
 
-# %% ../../nbs/events/passages.ipynb #2bfb1715
-_BOUNDARY = re.compile(
-    r"\b(?:since|until|till|before|after|by|ahead of|from|than|eve of)\s+(?:the\s+)?$", re.IGNORECASE
-)
-
-
-def _dating(text: str, span: Span, mention: Mention, day: date, published: date) -> Dating:
-    if day > published or (
-        day == published and "future" in (tense_at(text, mention.start, mention.end), main_tense(text[slice(*span)]))
-    ):
-        return Dating.SCHEDULED
-    if _UNFULFILLED.search(text, max(0, mention.start - 60), mention.start):
-        return Dating.SCHEDULED
-    return Dating.BOUNDARY if _BOUNDARY.search(text, max(0, mention.start - 20), mention.start) else Dating.STATED
-
-
-_UNFULFILLED = re.compile(
-    r"\b(?:was|were|been) (?:\w+ly )?(?:due|scheduled|expected|planned|set|meant|supposed) [^,.;]*$"
-)
-
-
-def _dated(text: str, position: int, span: Span, mentions: list[Mention], published: date) -> list[Passage]:
-    """A passage for each of the first two days that the sentence names."""
-    passages: dict[date, Passage] = {}
-    for mention in mentions:
-        if (day := mention.date) and day not in passages:
-            dating = _dating(text, span, mention, day, published)
-            passages[day] = Passage(position, span, day, dating, (mention.start, mention.end))
-    return list(passages.values())[:2]
-
-# %% ../../nbs/events/passages.ipynb #127eeef4
-_PRESENT_PERFECT = re.compile(r"\b(?:has|have) (?:\w+ly |been |now )?\w+(?:ed|en|wn|on|ld|ght|ade|ost|uit|aid)\b")
-_HEADLINE_FUTURE = re.compile(r"\S+(?: \S*[^\ssd]){0,3} to \w", re.IGNORECASE)
-
-
-def _is_news(text: str, position: int, span: Span, mentions: list[Mention], published: date) -> bool:
-    sentence = text[span[0] : span[1]]
-    tense = main_tense(sentence)
-    if tense == "future" or (position == 0 and tense is None and _HEADLINE_FUTURE.match(sentence)):
-        return False
-    perfect = _PRESENT_PERFECT.search(text, *span)
-    return all(
-        (tense == "past" and mention.period is not None and mention.period.first > published)
-        or (
-            perfect is not None and perfect.end() < mention.start and "since" not in text[perfect.end() : mention.start]
-        )
-        for mention in mentions
-    )
-
-# %% ../../nbs/events/passages.ipynb #e0a98636
+# %% ../../nbs/events/passages.ipynb #64190a67
 LEAD_SENTENCES = 3
-LATER_PASSAGES = 6
-_RECENT_DAYS = 7
 _LONGEST_SENTENCE = 1000
 
 
-def _sentences(article: Article, text: str) -> Iterator[tuple[int, Span, list[Mention]]]:
-    """Each sentence's position, span and mentions."""
+@dataclass(frozen=True)
+class _Sentence:
+    position: int
+    span: Span
+    text: str
+    roles: dict[Mention, Role]
+    label: Mention | None  # the date that heads it in a chronology
+
+    @property
+    def is_heading(self) -> bool:
+        """Whether it is a label and nothing else."""
+        return self.label is not None and len(self.text) - (self.label.end - self.label.start) < 4
+
+    def passage(self, day: date, dating: Dating, words: Span = (0, 0)) -> Passage:
+        return Passage(self.position, self.span, day, dating, words)
+
+
+def _sentences(article: Article, today: date) -> Iterator[_Sentence]:
+    text = full_text(article)
     offset = len(text) - len(article.text)
     title = [(0, offset - 2)] if (article.title or "").strip() else []
     spans = title + [(offset + start, offset + end) for start, end in sentence_spans(article.text)]
-    mentions = find_dates(text, article.published)
+    mentions = find_dates(text, today)
     starts = [mention.start for mention in mentions]
     for position, (start, end) in enumerate(spans, start=0 if title else 1):
         if end - start <= _LONGEST_SENTENCE:
-            yield position, (start, end), mentions[bisect_right(starts, start - 1) : bisect_right(starts, end - 1)]
+            own = mentions[bisect_left(starts, start) : bisect_left(starts, end)]
+            label = own[0] if position and own and is_label(text, own[0].start, own[0].end) else None
+            roles = {each: role_of(text[start : each.start], text[each.end : end], each, today) for each in own}
+            yield _Sentence(position, (start, end), text[start:end], roles, label)
+
+# %% ../../nbs/events/passages.ipynb #afb2e27e
+_DATINGS = {Role.PLAN: Dating.SCHEDULED, Role.BOUNDARY: Dating.BOUNDARY, Role.REFERENCE: Dating.BOUNDARY}
 
 
+def _dated(sentence: _Sentence) -> list[Passage]:
+    """A passage for each of the first two days that the sentence names."""
+    passages: dict[date, Passage] = {}
+    for mention, role in sentence.roles.items():
+        if day := mention.date:
+            passage = sentence.passage(day, _DATINGS.get(role, Dating.STATED), (mention.start, mention.end))
+            passages[day] = min(passages.get(day, passage), passage, key=lambda each: each.dating)
+    return [] if sentence.is_heading else list(passages.values())[:2]
+
+# %% ../../nbs/events/passages.ipynb #9f55a4e7
+_RECENT_DAYS = 7
+_MORNING_PAPER = re.compile(r"\b(?:yesterday|last night)\b", re.IGNORECASE)
+_MOVES_ON = re.compile(r"\b(?:later|then|now|since|subsequently|afterwards|overnight|ha(?:s|ve) (?:been )?\w+ed)\b")
+
+
+def _verb(sentence: _Sentence) -> str | None:
+    """The stem of the first past verb that says what happened."""
+    return next(
+        (stem for marker in markers(sentence.text) if marker.tense == "past" for stem in terms(marker.verb)), None
+    )
+
+
+def _shares_day(sentence: _Sentence, dated: _Sentence, day: date, today: date) -> bool:
+    if day == today or (_verb(sentence) or "") == _verb(dated):
+        return True
+    return (today - day).days == 1 and bool(_MORNING_PAPER.search(dated.text)) and not _MOVES_ON.search(sentence.text)
+
+
+def _recent(sentence: _Sentence, today: date) -> Mention | None:
+    """The mention that gives the sentence's own event a recent day. An aside's will do if it is very recent."""
+    reach = {Role.MAIN: _RECENT_DAYS, Role.ASIDE: 1}
+    timely = (
+        mention
+        for role, days in reach.items()
+        for mention, its in sentence.roles.items()
+        if its == role and mention.date and 0 <= (today - mention.date).days <= days
+    )
+    return next(timely, None)
+
+# %% ../../nbs/events/passages.ipynb #1e382e65
+def _is_news(sentence: _Sentence) -> bool:
+    """Whether it reports something new, and gives no day for it."""
+    return reports_news(sentence.text, sentence.roles, headline=sentence.position == 0)
+
+
+def _lead_passage(sentence: _Sentence, body: list[_Sentence], today: date) -> Passage | None:
+    """The passage of a sentence that is news and has no day."""
+    dated = [(other, mention, mention.date) for other in body if (mention := _recent(other, today)) and mention.date]
+    for other, mention, day in dated:
+        if _shares_day(sentence, other, day, today):
+            return sentence.passage(day, Dating.INHERITED, (mention.start, mention.end))
+    ages = [(today - day).days for other, _, day in dated if other.position < sentence.position]
+    adds_detail = ages and not _MOVES_ON.search(sentence.text) and (ages[-1] == 1 or not _verb(sentence))
+    return sentence.passage(today, Dating.ASSUMED) if (dated or _opens_with_news(body)) and not adds_detail else None
+
+
+def _undated(body: list[_Sentence], today: date) -> list[Passage]:
+    unlabelled = takewhile(lambda sentence: not sentence.label or _recent(sentence, today), body)
+    return [passage for each in unlabelled if _is_news(each) and (passage := _lead_passage(each, body, today))]
+
+
+def _opens_with_news(body: list[_Sentence]) -> bool:
+    return not body or reports_news(body[0].text, {m: role for m, role in body[0].roles.items() if role != Role.ASIDE})
+
+# %% ../../nbs/events/passages.ipynb #b4efa63d
+def _headline(title: _Sentence, body: list[_Sentence], undated: list[Passage], today: date) -> Passage | None:
+    if not _is_news(title):
+        return None
+    said = set(terms(title.text))
+    for retold in sorted(body, key=lambda each: -len(said.intersection(terms(each.text))) - (each is body[0])):
+        if (mention := _recent(retold, today)) and mention.date:
+            return title.passage(mention.date, Dating.INHERITED, (mention.start, mention.end))
+        if same := next((passage for passage in undated if passage.position == retold.position), None):
+            return title.passage(same.day, same.dating, same.words)
+        if retold is not body[0] and _is_news(retold) and _verb(retold) and _verb(retold) in said:
+            break
+    return title.passage(today, Dating.ASSUMED) if _opens_with_news(body) else None
+
+# %% ../../nbs/events/passages.ipynb #d10ec87c
+LATER_PASSAGES = 6
+_OPENS_WITH_DATE = re.compile(r"\W*(?:On )?(?:\w+day,? )?(?:\d\d?\w* [A-Z]|[A-Z][a-z]+ ?\.? \d|\d{4}-)")
+
+
+def _later(sentences: list[_Sentence]) -> list[Passage]:
+    found = [(passage, sentence) for sentence in sentences for passage in _dated(sentence)]
+    firsts = {(passage.day, passage.dating): passage for passage, _ in reversed(found)}
+    ranked = sorted(found, key=lambda pair: firsts[pair[0].day, pair[0].dating] is not pair[0])
+    return [
+        passage
+        for rank, (passage, sentence) in enumerate(ranked)
+        if rank < LATER_PASSAGES
+        or (
+            passage.dating == Dating.STATED
+            and (firsts[passage.day, passage.dating] is passage or _OPENS_WITH_DATE.match(sentence.text))
+        )
+    ]
+
+
+def _under_headings(sentences: list[_Sentence], today: date) -> Iterator[Passage]:
+    """The first sentence under each earlier day that stands on a line of its own."""
+    for heading, sentence in pairwise(sentences):
+        label = heading.label if heading.is_heading else None
+        if label and label.date and label.date < today and _is_news(sentence):
+            yield sentence.passage(label.date, Dating.INHERITED, (label.start, label.end))
+
+# %% ../../nbs/events/passages.ipynb #618dd57b
 def find_passages(article: Article) -> list[Passage]:
     """The passages of an article, in order."""
-    text, published = full_text(article), article.published
-    lead: list[Passage] = []
-    later: list[Passage] = []
-    undated: list[tuple[int, Span]] = []
-    opens_with_news = True
-    for position, span, mentions in _sentences(article, text):
-        dated = _dated(text, position, span, mentions, published)
-        if position > LEAD_SENTENCES:
-            later += dated
-            continue
-        lead += dated
-        if dated:
-            news = any(passage.dating == Dating.STATED for passage in dated)
-        elif news := _is_news(text, position, span, mentions, published):
-            undated.append((position, span))
-        if position == 1:
-            opens_with_news = news
-    stated = [passage for passage in lead if passage.dating == Dating.STATED]
-    own = next((passage for passage in stated if (published - passage.day).days <= _RECENT_DAYS), None)
-    if own:
-        lead += [Passage(*place, own.day, Dating.INHERITED, own.words) for place in undated]
-    elif opens_with_news and not any(passage.position <= 1 for passage in stated):
-        lead += [Passage(*place, published, Dating.ASSUMED) for place in undated]
-    return sorted(lead + _varied(later), key=lambda passage: passage.position)
-
-
-def _varied(passages: list[Passage]) -> list[Passage]:
-    """A few of the later passages, taking one of each day before a second of any."""
-    firsts = {passage.day: passage for passage in reversed(passages)}
-    return sorted(passages, key=lambda passage: firsts[passage.day] is not passage)[:LATER_PASSAGES]
+    settled = settled_day(article)
+    today = settled or article.published
+    sentences = list(_sentences(article, today))
+    lead = [sentence for sentence in sentences if sentence.position <= LEAD_SENTENCES]
+    body = [sentence for sentence in lead if sentence.position]
+    passages = list(_under_headings(sentences, today))
+    passages += [each for each in _undated(body, today) if all(each.position != other.position for other in passages)]
+    if lead and not lead[0].position and (headline := _headline(lead[0], body, passages, today)):
+        passages.append(headline)
+    passages += [passage for sentence in lead for passage in _dated(sentence)] + _later(sentences[len(lead) :])
+    if not settled:
+        text = full_text(article)
+        passages = [
+            replace(each, dating=Dating.ASSUMED, words=(0, 0))
+            if each.dating < Dating.ASSUMED and counts_from_today(text[slice(*each.words)])
+            else each
+            for each in passages
+        ]
+    return sorted(passages, key=lambda passage: passage.position)

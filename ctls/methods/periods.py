@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from dateutil.relativedelta import relativedelta
 
 from ..base.errors import InputError
-from ..corpus.calendars import MONTHS, WEEKDAYS, Period, month_of, nearest_weekday, unit_around
+from ..corpus.calendars import MONTHS, WEEKDAYS, Period, month_of, unit_around, weekday_readings
 
 if TYPE_CHECKING:
     from pyparsing import ParserElement
@@ -166,7 +166,7 @@ def _dates(today: date) -> dict[str, Callable[[Words], _When]]:
         ),
         r"today|yesterday": lambda w: one_day(today - _DAY * (w["text"] == "yesterday")),
         rf"(?P<last>last )?(?P<name>{'|'.join(WEEKDAYS)})": lambda w: one_day(
-            nearest_weekday(today, WEEKDAYS.index(w["name"]), "past", "last" in w)
+            weekday_readings(today - _DAY * ("last" in w), WEEKDAYS.index(w["name"])).back
         ),
     }
 
