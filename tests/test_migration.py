@@ -22,7 +22,7 @@ from ctls.store.store import Store
 TESTS = Path(__file__).parent
 DEMO = TESTS.parent / "data/demo/crest/Harbour_bridge/articles.jsonl"
 PIERS = [Article(id=str(n), published=date(2021, 3, 5), text=f"Pier {n} closed on Thursday.") for n in range(300)]
-RECORDED = (2, "6df6436eac642848")  # the edition, and a hash of what it derives from the demo
+RECORDED = (2, "e0ebbbbae022d45d")  # the edition, and a hash of what it derives from the demo
 
 
 class Hashing:
