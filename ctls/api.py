@@ -26,6 +26,7 @@ from .store.database import check_store
 from .store.indexing import read_marks
 from .store.intake import taken_in
 from .store.store import Store
+from .store.topics import topic_notes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -226,8 +227,9 @@ class Index:
         with store.snapshot():
             stored, distinct, used = len(store), len(store.published()), store.published(topic)
             results = [question.method(store, request) for request in question.requests]
-        if distinct and not used:
-            results = [replace(result, notes=(f'No article mentions "{topic}".',)) for result in results]
+            notes = topic_notes(store.db, topic) if distinct else ()
+        if notes:
+            results = [replace(result, notes=notes + (result.notes if used else ())) for result in results]
         skipped = self._skipped + Counter({"duplicate": stored - distinct, "off topic": distinct - len(used)})
         coverage = {date.fromordinal(day): count for day, count in Counter(used.values()).items()}
         report = Report(topic, tuple(results), stored + self._skipped.total(), dict(skipped), coverage)

@@ -195,4 +195,5 @@ def read_constraint(text: str | None, today: date) -> Constraint:
     ordinal = None
     if nth := _EPISODE.fullmatch(subject):
         subject, ordinal = (nth[1] or "") + nth[3], _ORDINALS[nth[2].lower()]
-    return Constraint(subject, excluded, *_days(limits[True], limits[False]), **anchors, ordinal=ordinal)
+    after, before = anchors.get("after", ""), anchors.get("before", "")
+    return Constraint(subject, excluded, *_days(limits[True], limits[False]), after, before, ordinal)

@@ -95,7 +95,7 @@ def _month(word: str) -> int:
 def _ago(words: Words, today: date) -> date:
     count, unit = _number(words.get("count", "1")), words["unit"]
     step = {"years": min(10 * count, 1000)} if unit == "decade" else {f"{unit}s": count}
-    return today - relativedelta(**step)  # type: ignore[arg-type]
+    return today - relativedelta(**step)
 
 
 def _in_figures(words: Words) -> _When:
@@ -266,7 +266,8 @@ def is_open(period: Period) -> bool:
 
 def together(groups: Iterable[Sequence[Period]]) -> list[Period]:
     """The days that several limits allow, each of which is a group of alternatives."""
-    bounds, closed = [ALWAYS], []
+    bounds = [ALWAYS]
+    closed: list[Period] = []
     for group in groups:
         if group and not any(map(is_open, group)):
             closed += group

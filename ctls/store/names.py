@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..corpus.words import STOP_WORDS, words
+from ..corpus.words import STOP_WORDS, stem, words
 
 _PEOPLES = ("n", "an", "ian", "i", "ese")
 
@@ -59,7 +59,8 @@ def _side_by_side(db: sqlite3.Connection, first: str, second: str) -> set[int]:
 def _mostly(db: sqlite3.Connection, word: str, keys: set[int], use: str) -> bool:
     """Whether most of the uses of `word` in these articles open a match of the pattern `use`."""
     text, wanted = "\n".join(texts_of(db, spread(sorted(keys), _SAMPLE))), re.compile(use)
-    uses = [bool(wanted.match(text, found.start())) for found in re.finditer(rf"\b{word}\b", text, re.IGNORECASE)]
+    alike = re.finditer(rf"\b{word[:3]}\w*", text, re.IGNORECASE)
+    uses = [bool(wanted.match(text, each.start())) for each in alike if stem(each[0].lower()) == stem(word.lower())]
     return 2 * sum(uses) > len(uses)
 
 

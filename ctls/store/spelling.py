@@ -20,10 +20,10 @@ def _consonants(word: str) -> str:
 
 def is_slip(typed: str, meant: str) -> bool:
     """Whether `typed` is a likely slip for `meant`. Both are in lower case."""
-    shared = sum(block.size for block in SequenceMatcher(None, typed, meant).get_matching_blocks())
     longest, shuffled = max(len(typed), len(meant)), sorted(typed) == sorted(meant)
     if longest < 5 or typed == meant or typed[0] != meant[0] or not typed.isalpha():
         return False
+    shared = sum(block.size for block in SequenceMatcher(None, typed, meant).get_matching_blocks())
     if _consonants(typed) == _consonants(meant):
         return shuffled or longest - shared <= 1 + (longest >= 8)
     return longest - shared == 1 and longest >= 6 and (shuffled or len(typed) != len(meant) or longest >= 9)
@@ -47,7 +47,8 @@ def _near(word: str, counts: Counter[str]) -> list[str]:
     for written, _ in counts.most_common():
         usual.setdefault(written.lower(), written)
     options = [low for low, written in usual.items() if word.islower() or len(word) > 5 or not written.islower()]
-    return [usual[low] for low in get_close_matches(word.lower(), options, 10, 0.6) if low != word.lower()]
+    near = [*(low for low in options if is_slip(word.lower(), low)), *get_close_matches(word.lower(), options, 10, 0.7)]
+    return [usual[low] for low in dict.fromkeys(near) if low != word.lower()]
 
 
 def _replaced(topic: str, word: str, other: str) -> str:
@@ -55,7 +56,7 @@ def _replaced(topic: str, word: str, other: str) -> str:
 
 
 def _respellings(db: sqlite3.Connection, topic: str, found: Search, text: str) -> Iterator[tuple[str, str, str]]:
-    """Each word of `topic` with a far more common one of `text` that looks like it, and the topic as it would then be."""
+    """Each word of `topic` with a far more common one of `text` that looks like it, and the topic with that."""
     counts = Counter(re.findall(r"[^\W\d_]{3,}", text))
     for word, keys in found.words.items():
         for other in _near(word, counts):
@@ -104,9 +105,7 @@ def suggestions(db: sqlite3.Connection, topic: str, most: int = 3) -> list[str]:
     if len(found.words) > _MOST_WORDS:
         return []
     text = _sample(db, found)
-    spelt = [
-        new for word, other, new in _respellings(db, topic, found, text) if get_close_matches(word, [other], 1, 0.7)
-    ]
+    spelt = [option for _, _, option in _respellings(db, topic, found, text)]
     names: Counter[str] = Counter()
     for word in found.words:
         names.update(re.findall(rf"\b[A-Z][a-z]+ (?i:{word})\b|\b(?=[A-Z])(?i:{word}) [A-Z][a-z]+", text))

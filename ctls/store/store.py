@@ -26,7 +26,8 @@ from .changes import change
 from .database import among, connect, explained, transaction
 from .indexing import read_article
 from .migration import check_current, is_current, migrate
-from .topics import on_topic, phrase
+from .names import phrase
+from .topics import on_topic
 
 # %% ../../nbs/store/store.ipynb #18bff6c0
 def _open(path: StrPath | None, embedder: Embedder | None, create: bool) -> tuple[sqlite3.Connection, Embedder]:

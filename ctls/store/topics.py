@@ -32,7 +32,9 @@ def _resemblance(keys: list[int], others: list[int], gist: Gist) -> dict[int, fl
     return dict(zip(keys, nearest, strict=True))
 
 
-def _by_a_part(db: sqlite3.Connection, found: Search, resemblance: dict[int, float], gist: Gist) -> set[int]:
+def _by_a_part(
+    db: sqlite3.Connection, found: Search, resemblance: dict[int, float], close: float, gist: Gist
+) -> set[int]:
     """Those of the resembling articles in which a part of the topic's names stands for the whole."""
     name, parts, namesakes = Name.of(db, found), [], []
     for key, text in zip(resemblance, texts_of(db, resemblance), strict=True):
@@ -40,7 +42,8 @@ def _by_a_part(db: sqlite3.Connection, found: Search, resemblance: dict[int, flo
             namesakes.append(key)
         elif name.part_in(text):
             parts.append(key)
-    return {key for key, rival in _resemblance(parts, namesakes, gist).items() if resemblance[key] >= rival}
+    rivals = _resemblance(parts, namesakes, gist)
+    return {key for key in parts if not namesakes or resemblance[key] >= max(rivals[key], close)}
 
 
 def on_topic(db: sqlite3.Connection, topic: str, keys: list[int], gist: Gist) -> list[int]:
@@ -53,7 +56,7 @@ def on_topic(db: sqlite3.Connection, topic: str, keys: list[int], gist: Gist) ->
     least = np.interp(np.log(len(sure)), [0, np.log(_EXEMPLARS)], _RESEMBLANCE)
     doubtful = _resemblance([key for key in keys if key in partial and key not in whole], sure, gist)
     alike = {key: value for key, value in doubtful.items() if value >= least}
-    kept = {*sure, *(_by_a_part(db, found, alike, gist) if found.names else alike)}
+    kept = {*sure, *(_by_a_part(db, found, alike, least + _CLOSER, gist) if found.names else alike)}
     if len(kept) >= _MOSTLY * len(keys):
         rest = _resemblance([key for key in keys if key not in kept], sure, gist)
         kept.update(key for key, value in rest.items() if value >= least + _CLOSER)
