@@ -50,9 +50,8 @@ def _side_by_side(db: sqlite3.Connection, first: str, second: str) -> set[int]:
     """The articles in which `second` follows `first`."""
     adjacent = matching(db, phrase(f"{first} {second}"))
     near = sorted(matching(db, f"NEAR({phrase(first)} {phrase(second)}, 1)") - adjacent)
-    middle = re.compile(
-        rf"(?i:{first}) (?:[A-Z]\.? |[A-Z]\w+[ -]|(?:al|el|bin|de|van|von)[ -])(?=[A-Z])(?i:{second})\b"
-    )
+    between = r"(?:[A-Z]\.? |[A-Z]\w+[ -]|(?:al|el|bin|de|van|von)[ -])"
+    middle = re.compile(rf"\b(?i:{first[:3]})\w* {between}(?=[A-Z])(?i:{second})\b")
     return adjacent | {key for key, text in zip(near, texts_of(db, near), strict=True) if middle.search(text)}
 
 
