@@ -171,7 +171,8 @@ def test_files_as_people_save_them(name, save):
 def test_a_page_is_read_without_what_surrounds_it(save):
     story = [f"Inspectors found {n} cracks in the piers, and the port, which owns them, shut it." for n in range(4)]
     links = "".join(f'<li><a href="/{n}">Another story that is much read, number {n}</a></li>' for n in range(9))
-    page = f"""<meta property="article:published_time" content="2021-03-05"><header><h1>Post</h1></header>
+    page = f"""<meta property="article:published_time" content="2021-03-05">
+        <title>{TITLE} - Post</title><header><h1>Post</h1></header>
         <div class="menu"><ul>{links}</ul></div><div class="page has-sidebar"><h1>{TITLE}</h1><div class="story">
         <p class="byline">Ada Marsh</p><figure><svg><style>a</style></svg><figcaption>A pier</figcaption></figure>
         <p>{"</p><p>".join(story)}</p><aside><nav>Share</nav></aside></div></div>
@@ -460,7 +461,7 @@ REFUSED = {
     "text.parquet": (CSV, "can't be read"),
     "text.zip": (CSV, "can't be read"),
     "locked.zip": (locked_zip(), "password"),
-    "a.pdf": ("%PDF-1.7 x", "is not CSV"),
+    "a.pdf": ("%PDF-1.7 x", "is damaged"),
     "binary.csv": (bytes(range(256)), "is not CSV"),
     "front.md": ("---\ntitle: a: b\n---\nx", "can't be read"),
 }

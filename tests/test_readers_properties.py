@@ -119,6 +119,8 @@ def samples():
     frame = pd.read_csv(EXPORTS / "plain.csv")[["date", "title", "text"]]
     yield from ((path.name, path.read_bytes()) for path in sorted(EXPORTS.glob("*.*")))
     yield from ((name, WRITERS[name](frame)) for name in ("a.jsonl.gz", "a.xml", "a.xlsx", "a.parquet"))
+    for name in ("clipping.pdf", "factiva.rtf", "newsletter.eml", "nexis-uni.DOCX", "proquest.html", "wordpress.xml"):
+        yield name, (EXPORTS.parent / "inputs" / "databases" / name).read_bytes()
     yield "a.md", b"---\ndate: 2021-03-05\ntags: [a, b]\n---\n# Shut\n\nIt *shut* on [Thursday](x)."
     yield "a.html", b'<meta name="date" content="2021-03-05"><nav>x</nav><article><h1>Shut</h1><p>It shut.</article>'
 

@@ -2,12 +2,13 @@
 
 # %% auto #0
 __all__ = ['ROLES', 'Plan', 'Row', 'plain_name', 'Columns', 'has_words', 'flatten', 'cell_text', 'whole_sentences', 'row_stamps',
-           'row_field', 'row_text']
+           'row_field', 'row_text', 'Mark']
 
 # %% ../../nbs/reading/columns.ipynb #f786cf6d
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import lru_cache
 from typing import Any
 
@@ -28,17 +29,18 @@ _USUAL = {
     "publication date": """published publishedat publisheddate publishdate publicationdate pubdate datepublished
         datepublish webpublicationdate firstpublicationdate firstpublished firstpublishedat publishedon publishedtime
         publishtime publisheddatetime publishdatetime publicationdatetime publicationtime publishedutc publishingdate
-        timepublished dateofpublication datepublication publisheddateutc publishedatutc pubtime""",
+        timepublished dateofpublication datepublication publisheddateutc publishedatutc pubtime
+        publicationdatedatetime publicationdatedate""",
     "plain date": """datetimepub date datetime time day posted postedat postedon dateposted posteddate issued issuedate
         releasedate dategmt dateutc pd datum fecha""",
     "record date": "timestamp created createdat createdutc createddate datecreated creationdate seendate",
     "title": "title headline webtitle headlinemain headlines heading hd titel titre titulo",
     "text": """text bodytext body fulltext maintext plaintext contenttext textcontent content fullcontent rawtext
-        cleantext cleanedtext contents article story document paragraphs selftext bodyhtml contenthtml td
-        texte texto""",
+        cleantext cleanedtext contents article story document paragraphs selftext bodyhtml contenthtml td tailparagraphs
+        blocksbody texte texto""",
     "summary": """leadparagraph hlead lp lead description summary abstract snippet excerpt standfirst trailtext teaser
         shortdescription openingtext extract html""",
-    "id": "id guid uuid uid uri docno an",
+    "id": "id guid uuid uid uri docno an accessionno",
     "outlet": """outlet sourcename sourcetitle medianame publication publicationname publicationtitle publisher
         publishername publishertitle newspaper sitename sn source sourcedomain domain site sourceid""",
     "url": "url weburl link canonicalurl canonicallink permalink href",
@@ -46,6 +48,11 @@ _USUAL = {
     "month": "month",
 }
 _RANKS = {name: (role, rank) for role, names in _USUAL.items() for rank, name in enumerate(names.split())}
+_TWO_PARTS = {  # a column that has the opening paragraphs, where it stands beside these, which have the rest
+    "lp": {"td"},
+    "leadparagraph": {"tailparagraphs"},
+    "snippet": {"body", "an"},
+}
 ROLES = ("date", "title", "text", "id", "outlet", "url")
 Plan = dict[str, list[Any]]
 
@@ -61,6 +68,9 @@ def _plan(names: tuple[Any, ...], chosen: tuple[tuple[str, str], ...]) -> Plan:
         plan.setdefault(role, []).append(name)
     tiers = [plan.pop(tier) for tier in ("publication date", "plain date", "record date") if tier in plan]
     plan.update(zip(("date", "next date"), tiers, strict=False))
+    plains = {plain_name(name): name for name in names}
+    if leads := [plains[lead] for lead, rest in _TWO_PARTS.items() if {lead, *rest} <= plains.keys()]:
+        plan["lead"] = leads
     for role, wanted in chosen:
         plan.pop(role, None)
         alike = [name for name in names if plain_name(name) == plain_name(wanted)]
@@ -68,6 +78,7 @@ def _plan(names: tuple[Any, ...], chosen: tuple[tuple[str, str], ...]) -> Plan:
             plan[role] = [wanted] if wanted in alike else alike
         if role == "text":
             plan.pop("summary", None)
+            plan.pop("lead", None)
     return plan
 
 
@@ -166,11 +177,9 @@ def row_field(row: Mapping[Any, Any], plan: Plan, role: str) -> str | None:
 
 def row_text(row: Mapping[Any, Any], plan: Plan) -> str:
     """A row's text, or else its summary."""
-    text = _first_text(row, plan.get("text", ()))
-    if text and "AN" not in row and "an" not in row:
-        return text
-    opening = _first_text(row, plan.get("summary", ()))
-    return text if text.startswith(opening) else f"{opening}\n\n{text}".strip()
+    lead, text = _first_text(row, plan.get("lead", ())), _first_text(row, plan.get("text", ()))
+    whole = text if text.startswith(lead) else f"{lead}\n\n{text}".strip()
+    return whole or _first_text(row, plan.get("summary", ()))
 
 
 def _first_text(row: Mapping[Any, Any], names: Iterable[Any]) -> str:
@@ -179,5 +188,12 @@ def _first_text(row: Mapping[Any, Any], names: Iterable[Any]) -> str:
             return text
     return ""
 
-# %% ../../nbs/reading/columns.ipynb #49b401b2
+# %% ../../nbs/reading/columns.ipynb #e495140a
 Row = tuple[str, Mapping[Any, Any] | None]
+
+
+class Mark(Enum):
+    """What a reader may note in a row."""
+
+    ARTICLES = "how many articles its text seems to hold"
+    PRIVATE = "whether it was never published"

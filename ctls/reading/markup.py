@@ -7,6 +7,7 @@ __all__ = ['tidy', 'html_text', 'plain_text']
 import html
 import re
 import unicodedata
+from collections.abc import Mapping
 
 _LINE_END = re.compile("\r\n?|[\v\f\u2028\u2029]")
 _DEBRIS = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
@@ -18,18 +19,28 @@ def tidy(text: str) -> str:
         text = _DEBRIS.sub("", _LINE_END.sub("\n", text)).replace("\xa0", " ")
     return unicodedata.normalize("NFC", text).strip()
 
-# %% ../../nbs/reading/markup.ipynb #7dd07cea
-_NOT_TEXT = "script, style, template, noscript, iframe, svg, figcaption, button, select"
+# %% ../../nbs/reading/markup.ipynb #0a192abd
+_NOT_TEXT = "title, script, style, template, noscript, iframe, svg, figcaption, aside, button, select"
+_RELATED = re.compile(r"\s*(?:Related|Read (?:more|also|next)|See also)\s*:", re.IGNORECASE)
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
-def html_text(markup: str) -> str:
-    """The text of a piece of HTML."""
+def html_text(markup: str, *, cells_apart: bool = False, labels: Mapping[str, str] = {}, without: str = "head") -> str:
+    """The text of a piece of HTML, `without` some elements, and with `labels` above those that their selectors find."""
     import turbohtml
 
     page = turbohtml.parse(markup, positions=False)
-    for element in page.select(_NOT_TEXT):
+    for element in page.select(f"{_NOT_TEXT}, {without}"):
         element.decompose()
+    for link in page.select("p > a:last-child"):
+        if (line := link.parent) and _RELATED.match(line.text) and line.text.rstrip().endswith(link.text.strip()):
+            line.decompose()
+    for selector, label in labels.items():
+        for element in page.select(selector):
+            element.insert_adjacent_html("beforebegin", f"<div>{label}</div>")
+            element.tag = "div"
+    for element in page.select("table, thead, tbody, tfoot, tr, th, td") if cells_apart else ():
+        element.tag = "div"  # in a table that only lays a page out, a cell holds paragraphs
     lines = page.to_text(turbohtml.PlainText(layout="strict", bullet="")).split("\n")
     return _BLANK_LINES.sub("\n\n", "\n".join(map(str.strip, lines)))
 

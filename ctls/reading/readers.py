@@ -21,7 +21,7 @@ from ..base.files import StrPath
 from ..base.progress import note
 from ..corpus.articles import Article, Corpus, Document
 from .columns import Columns, Row, row_stamps
-from .detect import FIXED_COLUMNS, ONE_ARTICLE, find_format
+from .detect import DOCUMENTS, FIXED_COLUMNS, find_format
 from .markup import tidy
 from .nested import object_rows
 from .rows import ReadOptions, Skip, Table, checked_rows, finish, read_row
@@ -98,10 +98,10 @@ def _read_table(table: Table, rows: Iterator[Row], options: ReadOptions, dated: 
 
 
 def _loose_rows(paths: list[StrPath], options: ReadOptions) -> Iterator[Row]:
-    """The rows of the files that hold one article each."""
+    """The rows of the files that are documents, and not tables."""
     for file in (file for path in paths for file in find_files(path, options.encoding)):
         with suppress(NoArticles):
-            if (format := find_format(file, options.columns)) in ONE_ARTICLE:
+            if (format := find_format(file, options.columns)) in DOCUMENTS:
                 yield from format(file, options.columns)
 
 
@@ -114,11 +114,9 @@ def _read_files(paths: list[StrPath], options: ReadOptions, dated: bool) -> Iter
             format = find_format(file, options.columns)
             rows = partial(format, file, options.columns)
             columns = Columns() if format in FIXED_COLUMNS else options.columns
-            table = Table(
-                file.path, tidy(file.name), columns, loose if format in ONE_ARTICLE else _orders(rows, columns)
-            )
+            table = Table(file.path, tidy(file.name), columns, loose if format in DOCUMENTS else _orders(rows, columns))
             results = _read_table(table, rows(), options, dated)
-            yield from _not_all_skipped(results, file.path) if file.named and format not in ONE_ARTICLE else results
+            yield from _not_all_skipped(results, file.path) if file.named and format not in DOCUMENTS else results
         except NoArticles as error:
             if file.named and not isinstance(error, OwnOutput):
                 raise

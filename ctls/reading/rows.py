@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 
 from ..base.errors import InputError, check_choice
 from ..corpus.articles import Article, Document, content_id
-from .columns import ROLES, Columns, Row, has_words, row_field, row_stamps, row_text
+from .columns import ROLES, Columns, Mark, Row, has_words, row_field, row_stamps, row_text
 from .stamps import DATE_ORDERS, maybe_late, own_day, read_stamp, readings
 from .unpacking import NoArticles
 
@@ -154,6 +154,13 @@ def read_row(
     where = f"{table.path}, {place}" if place else table.path
     if row is None:
         return Skip("malformed", f"{where}: is malformed")
+    if row.get(Mark.PRIVATE):
+        return Skip("not published")
+    if dated and (count := row.get(Mark.ARTICLES, 1)) > 1:
+        raise NoArticles(
+            f"{where}: seems to hold {count} articles, in a layout that is not known. Save each as a file of its own, "
+            "or export them as a table"
+        )
     plan = table.columns.plan(row)
     fields: dict[str, Any] = {role: row_field(row, plan, role) for role in ("id", "title", "outlet", "url")}
     stamps, day, late = row_stamps(row, plan), None, False

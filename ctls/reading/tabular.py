@@ -6,7 +6,6 @@ __all__ = ['find_separator', 'csv_rows', 'workbook_rows', 'parquet_rows', 'frame
 # %% ../../nbs/reading/tabular.ipynb #96920bc1
 import csv
 import io
-import zipfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -14,7 +13,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from .columns import Columns, Row, flatten, has_words
-from .unpacking import MAX_RECORD, MAX_WHOLE, MB, File, check_unpacked, reading
+from .unpacking import MAX_RECORD, MB, File, check_unpacked, check_zip, reading
 
 _HEADER_ROWS = 50
 
@@ -79,13 +78,10 @@ def workbook_rows(file: File, columns: Columns) -> Iterator[Row]:
     """The rows of the sheets of a workbook that hold articles."""
     from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
-    content = io.BytesIO(file.read())
+    content = file.read()
     with reading(file.path, CalamineError, NotImplementedError):
-        if zipfile.is_zipfile(content):
-            with zipfile.ZipFile(content) as parts:
-                _check_held(file, sum(part.file_size for part in parts.infolist()))
-        content.seek(0)
-        workbook = load_workbook(content)
+        check_zip(file, content)
+        workbook = load_workbook(io.BytesIO(content))
         visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in visible}
         scores = {
@@ -97,15 +93,6 @@ def workbook_rows(file: File, columns: Columns) -> Iterator[Row]:
         for name in [name for name in sheets if scores[name][0]] or sorted(sheets, key=scores.__getitem__)[-1:]:
             place = f"sheet {name}, row" if len(sheets) > 1 else "row"
             yield from _table_rows(sheets[name].iter_rows() if sheets[name].height else (), columns, place)
-
-
-def _check_held(file: File, unpacked: int) -> None:
-    """Refuse a part of a file that would be too large in memory."""
-    check_unpacked(file.path, unpacked, file.size)
-    if unpacked > 4 * MAX_WHOLE:
-        raise InputError(
-            f"{file.path}: is too large, since more than {4 * MAX_WHOLE // MB} MB must be unpacked at once"
-        )
 
 # %% ../../nbs/reading/tabular.ipynb #7b639c29
 def parquet_rows(file: File, columns: Columns) -> Iterator[Row]:
