@@ -12,7 +12,7 @@ import pandas as pd
 from ..base.errors import InputError, check_count
 from ..base.files import StrPath, replacing
 from .datasets import CONSTRAINTS_FILE, Topic, find_dataset, load_dataset
-from .oracle import account, merged, numbered_events
+from .oracle import merged, numbered_events
 from ..methods.prompting.answers import Tally, whole_lines
 from ..models.backends import Prompt, Reply
 from ..models.language import LanguageModel
@@ -46,7 +46,9 @@ def propose_constraints(dataset: StrPath, model: LanguageModel, count: int = 5) 
     asked = [(topic, kind) for topic in load_dataset(dataset, "timeline17").topics for kind in KINDS]
     replies = model([_prompt(topic, kind, count) for topic, kind in asked], "Proposing constraints")
     answers = [_constraints(reply)[:count] for reply in replies]
-    account(model, replies, list(map(bool, answers)), Tally("proposals", "they add no constraint"))
+    tally = Tally("proposals", "they add no constraint")
+    tally.count(replies, map(bool, answers))
+    tally.report(model.name)
     rows = [(topic.name, kind, text) for (topic, kind), texts in zip(asked, answers, strict=True) for text in texts]
     table = pd.DataFrame(rows, columns=["topic", "kind", "constraint"])
     return table.drop_duplicates(["topic", "constraint"], ignore_index=True)

@@ -20,6 +20,7 @@ from .prompting.grounding import ground, present
 from .prompting.prompts import fill, load_templates, spare_tokens, subject
 from ..models.backends import Prompt
 from ..models.language import LanguageModel
+from ..models.usage import meter
 from ..store.store import Store
 
 # %% ../../nbs/methods/direct.ipynb #89786383
@@ -84,13 +85,13 @@ def direct(
 ) -> Result:
     """A timeline from one prompt. `seed` decides which articles are in it; `prompts` may hold another `direct.txt`."""
     check_count("seed", seed, least=0)
-    template, pool, before = load_templates(prompts)["direct"], list(store.articles(request.topic)), model.usage
+    template, pool, spent = load_templates(prompts)["direct"], list(store.articles(request.topic)), meter(model)
     if not pool:
         return Result(request, entries=())
     shown = sample_articles(pool, model, spare_tokens(_prompt(template, [], request, model), model), seed)
     [reply] = model([_prompt(template, shown.values(), request, model)], "Writing the timeline")
     reading, tally = read_events(reply), Tally("answers", "they were left out")
-    tally.count(reply, reading.readable)
+    tally.count([reply], [reading.readable])
     tally.check(model.name)
     entries, refused = _sift(reading, list(shown), request)
     notes = []
@@ -100,4 +101,4 @@ def direct(
         notes.append(f"Lines of the model's answer that were not dated events: {reading.other_lines}.")
     if reply.cut:
         notes.append("The model's answer was cut off at its token limit.")
-    return choose(request, [(entry, {}) for entry in entries], refused, notes, model.usage - before)
+    return choose(request, [(entry, {}) for entry in entries], refused, notes, spent())

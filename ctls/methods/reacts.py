@@ -19,13 +19,13 @@ from .entries import make_entry
 from .judges.reflection import UNDECIDED, Reflection
 from .matching import Clusters, dated
 from .outcome import choose
-from .prompting.answers import FIRST_EVENT, Tally, read_events, read_yes
+from .prompting.answers import FIRST_EVENT, Tally, read_events
 from .prompting.grounding import ground, present
 from .prompting.prompts import fill, load_templates, spare_tokens, subject
-from ..models.backends import Prompt, Reply
+from ..models.backends import Prompt
 from ..models.embedders import Embedder
 from ..models.language import LanguageModel
-from ..models.usage import Usage
+from ..models.usage import Usage, meter
 from ..store.store import Store
 
 # %% ../../nbs/methods/reacts.ipynb #d71ee11e
@@ -59,13 +59,9 @@ class Stream:
 
     def add(self, articles: Iterable[Article]) -> None:
         """Take in further articles, which should be distinct and in order of publication."""
+        spent = meter(self.model)
         self._clusters.add(self._reflect(self._summarise(list(articles))))
-
-    def _ask(self, prompts: Sequence[Prompt], label: str) -> list[Reply]:
-        before = self.model.usage
-        replies = self.model(prompts, label)
-        self._usage += self.model.usage - before
-        return replies
+        self._usage += spent()
 
     def _refuse(self, stage: Fate, day: date, text: str, **scores: float) -> None:
         self._refused[stage].append(Candidate(day, text, scores, stage))
@@ -77,10 +73,10 @@ class Stream:
     def _summarise(self, articles: Sequence[Article]) -> list[Event]:
         room = spare_tokens(self._summary_prompt(""), self.model)
         prompts = [self._summary_prompt(present(article, self.model, room)) for article in articles]
-        events = []
-        for article, reply in zip(articles, self._ask(prompts, "Summarising"), strict=True):
-            reading = read_events(reply)
-            self._summaries.count(reply, reading.readable)
+        replies = self.model(prompts, "Summarising")
+        readings, events = list(map(read_events, replies)), []
+        self._summaries.count(replies, (reading.readable for reading in readings))
+        for article, reading in zip(articles, readings, strict=True):
             if reading.declined or not reading.events:
                 continue
             day, line = reading.events[0]
@@ -103,14 +99,10 @@ class Stream:
         return [event for event, score in zip(events, scores, strict=True) if score >= UNDECIDED]
 
     def _same_event(self, pairs: Sequence[tuple[Event, Event]]) -> list[bool]:
-        template, verdicts = self._templates["same-event"], []
+        template = self._templates["same-event"]
         items = [{"first": dated(old), "second": dated(new)} for new, old in pairs]
         prompts = [fill(template, self._subject, own, max_tokens=_SAME_EVENT_TOKENS, yes_no=True) for own in items]
-        for reply in self._ask(prompts, "Matching"):
-            yes = read_yes(reply)
-            self._checks.count(reply, yes is not None)
-            verdicts.append(yes is not None and yes > UNDECIDED)
-        return verdicts
+        return [yes is not None and yes > UNDECIDED for yes in self._checks.verdicts(self.model(prompts, "Matching"))]
 
     def result(self) -> Result:
         """The timeline of the articles so far."""
@@ -126,7 +118,7 @@ class Stream:
         ]
         refused = [candidate for candidates in self._refused.values() for candidate in candidates]
         notes = self._summaries.notes + self._judge.tally.notes + self._checks.notes
-        return choose(self.request, ranked, refused, notes, self._usage + self._judge.usage)
+        return choose(self.request, ranked, refused, notes, self._usage)
 
 # %% ../../nbs/methods/reacts.ipynb #4302b7b5
 def reacts(

@@ -20,6 +20,7 @@ from .judges.reflection import Reflection
 from .prompting import rewriting
 from .reacts import reacts
 from ..models.language import LanguageModel, load_language_model
+from ..models.usage import meter
 from ..store.store import Store
 
 
@@ -36,10 +37,10 @@ def cascade_with(
     """`cascade`, with `model` as its judge if one is given. With `rewrite`, that model also writes the entries."""
     if model is None:
         return cascade(store, request, reflection=reflection, weights=weights)
-    before = model.usage
+    spent = meter(model)
     result = cascade(store, request, judge=Reflection(model, prompts), reflection=reflection, weights=weights)
     entries = rewriting.rewrite(result.entries, request, model, prompts) if rewrite else result.entries
-    return replace(result, entries=entries, usage=model.usage - before)
+    return replace(result, entries=entries, usage=spent())
 
 
 METHODS: dict[str, Callable[..., Result]] = {"cascade": cascade_with, "reacts": reacts, "direct": direct}

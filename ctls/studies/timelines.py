@@ -18,6 +18,7 @@ from ..benchmarks.tables import score_table
 from ..events.results import Request, Result
 from ..methods.registry import METHODS
 from ..models.language import LanguageModel, load_language_model
+from ..models.usage import meter
 from ..store.store import Store
 from .scores import heading
 from .study import Systems, run_systems
@@ -52,12 +53,12 @@ def attempt(
 ) -> Result:
     """The result of the method `system`, which is empty if none of the model's answers could be read."""
     loaded = shared_model(model, base_url, context)
-    before = loaded.usage
+    spent = meter(loaded)
     try:
         return METHODS[system](store, request, model=loaded, **options)
     except UnreadableError as error:
         note(f"An empty timeline is scored: {error}")
-        return Result(request, entries=(), usage=loaded.usage - before)
+        return Result(request, entries=(), usage=spent())
 
 # %% ../../nbs/studies/timelines.ipynb #46e8d2bc
 def direct_trial(store: Store, request: Request, *, trial: int, **options: Any) -> Result:

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base.files import StrPath
-from ...base.progress import note
-from ..prompting.answers import Tally, read_yes
+from ..prompting.answers import Tally
 from ..prompting.prompts import fill, load_templates, spare_tokens, subject
 from ...models.language import LanguageModel, shorten
 from ...models.usage import Usage
@@ -27,29 +26,26 @@ class Reflection:
     def __init__(self, model: LanguageModel, prompts: StrPath | None = None) -> None:
         self.model, self.template = model, load_templates(prompts)["reflection"]
         self.tally = Tally("verdicts", "those events were not ruled out")
-        self.usage = Usage()
+
+    @property
+    def usage(self) -> Usage:
+        return self.model.usage
 
     def scores(self, events: Sequence[str], topic: str | None, constraint: str) -> list[float]:
         """The probability that each event meets the constraint. Unreadable verdicts go into the `tally`."""
-        fixed, before = subject(topic, constraint), self.model.usage
+        fixed = subject(topic, constraint)
         room = spare_tokens(fill(self.template, fixed, {"event": ""}, max_tokens=_MAX_TOKENS), self.model)
         prompts = [
             fill(self.template, fixed, {"event": shorten(event, room, self.model)}, max_tokens=_MAX_TOKENS, yes_no=True)
             for event in events
         ]
-        scores = []
-        for reply in self.model(prompts, "Reflecting"):
-            yes = read_yes(reply)
-            self.tally.count(reply, yes is not None)
-            scores.append(UNDECIDED if yes is None else yes)
-        self.usage += self.model.usage - before
-        return scores
+        verdicts = self.tally.verdicts(self.model(prompts, "Reflecting"))
+        return [UNDECIDED if yes is None else yes for yes in verdicts]
 
     def __call__(self, events: Sequence[str], topic: str | None, constraint: str) -> NDArray[np.float64]:
         """The same scores, with a note if some verdicts were unreadable, and an error if all so far were."""
         unreadable = self.tally.unreadable
         scores = self.scores(events, topic, constraint)
-        self.tally.check(self.model.name)
         if self.tally.unreadable > unreadable:
-            note(*self.tally.notes)
+            self.tally.report(self.model.name)
         return np.array(scores, np.float64)

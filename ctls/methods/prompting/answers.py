@@ -5,10 +5,12 @@ __all__ = ['FIRST_EVENT', 'whole_lines', 'says_nothing', 'Reading', 'read_events
 
 # %% ../../../nbs/methods/prompting/answers.ipynb #67e09c3f
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from ...base.errors import UnreadableError
+from ...base.progress import note
 from ...corpus.mentions import find_dates
 from ...corpus.sentences import one_line
 from ...models.backends import Reply
@@ -105,11 +107,18 @@ class Tally:
     unreadable: int = 0
     example: str = ""
 
-    def count(self, reply: Reply, readable: bool) -> None:
-        self.asked += 1
-        if not readable:
-            self.unreadable += 1
-            self.example = self.example or one_line(reply.text or "")[:80]
+    def count(self, replies: Sequence[Reply], readable: Iterable[bool]) -> None:
+        """Add these replies, each of which was `readable` or not."""
+        failed = [reply for reply, was_read in zip(replies, readable, strict=True) if not was_read]
+        self.asked += len(replies)
+        self.unreadable += len(failed)
+        self.example = self.example or next(filter(None, (one_line(reply.text or "")[:80] for reply in failed)), "")
+
+    def verdicts(self, replies: Sequence[Reply]) -> list[float | None]:
+        """`read_yes` of each reply, counted."""
+        verdicts = list(map(read_yes, replies))
+        self.count(replies, (yes is not None for yes in verdicts))
+        return verdicts
 
     def check(self, model: str) -> None:
         """Raise if there were answers, and none was readable."""
@@ -121,3 +130,9 @@ class Tally:
     def notes(self) -> tuple[str, ...]:
         message = f"{self.unreadable:,} of the model's {self.asked:,} {self.kind} could not be read; {self.outcome}."
         return (message,) if self.unreadable else ()
+
+    def report(self, model: str) -> None:
+        """Raise if no answer was readable, and tell the user if some were not."""
+        self.check(model)
+        for message in self.notes:
+            note(message)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...base.files import StrPath
-from ...base.progress import note
 from ...corpus.sentences import one_line, split_sentences
 from ...corpus.words import terms
 from ...events.events import Entry
@@ -54,12 +53,13 @@ def rewrite(
     """The entries in the words of `model`, at one call each. One whose answer is of no use stays as it was."""
     template = load_templates(prompts)["rewrite"]
     replies = model([_prompt(entry, request, template, model) for entry in entries], "Rewriting")
-    tally, rewritten = Tally("rewritten entries", "those quote the articles instead"), []
-    for entry, reply in zip(entries, replies, strict=True):
-        sentences = tuple(_written(reply, entry)[: request.sentences])
-        tally.count(reply, bool(sentences))
-        rewritten.append(replace(entry, sentences=sentences, written=True) if sentences else entry)
-    tally.check(model.name)
-    for message in tally.notes:
-        note(message)
-    return tuple(rewritten)
+    written = [
+        tuple(_written(reply, entry)[: request.sentences]) for reply, entry in zip(replies, entries, strict=True)
+    ]
+    tally = Tally("rewritten entries", "those quote the articles instead")
+    tally.count(replies, map(bool, written))
+    tally.report(model.name)
+    return tuple(
+        replace(entry, sentences=sentences, written=True) if sentences else entry
+        for entry, sentences in zip(entries, written, strict=True)
+    )
