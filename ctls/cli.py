@@ -220,7 +220,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command(_benchmark, "score a method on a whole benchmark")
     add = sub.add_argument
-    add("dataset", metavar="DATASET", help="a CREST, Timeline17 or DUC folder, or its name in CTLS_DATA")
+    add("dataset", metavar="DATASET", help="a benchmark's folder or file of milestones, here or in CTLS_DATA")
     add("--protocol", metavar="NAME", help="crest, timeline17, entities or summary, if not the dataset's own")
     add("--name", metavar="TEXT", help="this run's label in the rows")
     add("--topics", type=_number_or_text, metavar="N|NAME", help="only a sample of the topics, or one of them")

@@ -11,7 +11,7 @@ from ctls.api import Timeline, Timelines
 from ctls.base.errors import InputError
 from ctls.evaluation.comparing import evaluate, read_timelines
 from ctls.evaluation.rouge import Rouge, Score, mean_score
-from ctls.evaluation.significance import bootstrap, randomisation_test
+from ctls.evaluation.significance import averaged, bootstrap, randomisation_test
 from ctls.events.events import Entry
 from ctls.events.results import Report, Request, Result
 
@@ -99,7 +99,7 @@ def test_rouge_refuses_bad_options(options):
 def test_randomisation_is_the_sign_test_when_every_gap_is_equal():
     first = [Score(1, 1)] * 9 + [Score(0, 0)] * 3
     second = [Score(0, 0)] * 9 + [Score(1, 1)] * 3
-    p = randomisation_test(first, second, list("abcdefghijkl"))
+    p = randomisation_test(averaged(first), averaged(second), list("abcdefghijkl"))
     assert p["recall"] == pytest.approx(binomtest(9, 12).pvalue, abs=0.015)
 
 
@@ -112,9 +112,11 @@ def test_randomisation_matches_every_exchange_of_topics():
         ours, theirs = zip(*pairs, strict=True)
         gaps.append(abs(mean_score(ours).f1 - mean_score(theirs).f1))
     exact = sum(gap >= gaps[0] - 1e-12 for gap in gaps) / len(gaps)
-    assert randomisation_test(first, second, list(map(str, topics)))["f1"] == pytest.approx(exact, abs=0.02)
+    assert randomisation_test(averaged(first), averaged(second), list(map(str, topics)))["f1"] == pytest.approx(
+        exact, abs=0.02
+    )
 
 
 def test_one_topic_gives_no_interval():
-    low, high = bootstrap([Score(0.1, 0.1), Score(0.9, 0.9)], ["a", "a"])["f1"]
+    low, high = bootstrap(averaged([Score(0.1, 0.1), Score(0.9, 0.9)]), ["a", "a"])["f1"]
     assert low != low and high != high

@@ -15,10 +15,11 @@ import pandas as pd
 from ..base.errors import InputError
 from ..base.files import StrPath
 from ..base.progress import note
-from .datasets import Dataset, SummaryTask, Task, load_dataset
+from .datasets import Dataset, MilestoneTask, SummaryTask, Task, load_dataset
 from .duc import read_summary, summary_files
 from .tables import score_columns
 from ..evaluation.comparing import days_from, json_lines, to_pairs
+from ..evaluation.milestones import count_milestones
 from ..evaluation.rouge import Rouge
 from ..evaluation.timelines import score_timeline
 
@@ -36,12 +37,17 @@ def _scores(output: Any, task: Task) -> dict[str, Any]:
     if isinstance(task, SummaryTask):
         words = output.split()[: task.words]
         return {"length": len(words)} | score_columns(Rouge(task.references, jackknife=True)(" ".join(words)))
+    if isinstance(task, MilestoneTask):
+        entries = sum(max(1, len(sentences)) for sentences in output.values())
+        if len(output) > (task.request.dates or len(output)):
+            raise InputError(f"task {task.id}: {task.request.dates} entries were asked for, and {entries} were given")
+        return {"length": entries} | count_milestones(output, task.milestones)
     days = {day: sentences for day, sentences in output.items() if task.request.covers(day)}
     return {"length": len(days)} | score_columns(score_timeline(days, task.reference))
 
 
 def score_rows(pairs: Iterable[tuple[Prediction, Task]]) -> pd.DataFrame:
-    """One row for each prediction. Its `length` is in words for a summary, and in dates for a timeline."""
+    """One row for each prediction. Its `length` counts dates, a summary's words, or for milestones sentences."""
     return pd.DataFrame({"task": task.id, **saved.details, **_scores(saved.output, task)} for saved, task in pairs)
 
 

@@ -22,7 +22,7 @@ from ..base.errors import CtlsError, InputError, check_choice, check_count
 from ..base.files import StrPath
 from ..base.parallel import ordered_map
 from ..base.progress import note, progress
-from .datasets import Dataset, SummaryTask, Task, TimelineTask, Topic, load_dataset
+from .datasets import Dataset, SummaryTask, Task, Topic, load_dataset
 from .fingerprints import OpaqueError, code_fingerprint, commit, describe, describe_options, digest
 from .oracle import MODEL_FREE, retrieve
 from .pools import indexed, runs_folder, sample
@@ -47,7 +47,7 @@ class Job:
 
 def _pool(job: Job, topic: Topic) -> Sequence[Any]:
     """The articles that every task of the topic starts from."""
-    dated = isinstance(topic.tasks[0], TimelineTask) or job.oracle is not None
+    dated = not isinstance(topic.tasks[0], SummaryTask) or job.oracle is not None
     pool: Sequence[Any] = topic.articles() if dated else topic.documents()
     if job.oracle is not None:
         oracle = None if job.oracle == MODEL_FREE else job.oracle
@@ -79,7 +79,7 @@ def _predict(system: System, source: Any, task: Task, articles: int) -> Predicti
 
 def predict_topic(job: Job, topic: Topic) -> Iterator[Prediction]:
     """The prediction for each of the topic's tasks. Tasks that see the same articles share a store."""
-    timelines = isinstance(topic.tasks[0], TimelineTask)
+    timelines = not isinstance(topic.tasks[0], SummaryTask)
     if timelines:
         _ = job.system.prepared  # a wrong option or model must not wait for the index
     with _naming(f"topic {topic.name}"):

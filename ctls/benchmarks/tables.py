@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from ..base.errors import InputError, check_choice
-from ..evaluation.rouge import PARTS, Score, mean_score
-from ..evaluation.significance import bootstrap, randomisation_test
+from ..evaluation.rouge import Score
+from ..evaluation.significance import Measure, averaged, bootstrap, pooled, randomisation_test
 
 
 def score_columns(scores: Mapping[str, Score]) -> dict[str, float]:
@@ -19,23 +19,27 @@ def score_columns(scores: Mapping[str, Score]) -> dict[str, float]:
     return {f"{metric}_{part}": value for metric, score in scores.items() for part, value in score.to_dict().items()}
 
 
-def _scores(rows: pd.DataFrame) -> dict[str, list[Score]]:
-    """Each row's score, by each metric that these rows have."""
-    scores = {}
-    for metric in (name.removesuffix("_recall") for name in rows.columns if name.endswith("_recall")):
-        pairs = rows[[f"{metric}_precision", f"{metric}_recall"]]
-        if pairs.notna().all(axis=None):
-            scores[metric] = [Score(*pair) for pair in pairs.to_numpy().tolist()]
-    if not scores or rows.empty:
+def _measures(rows: pd.DataFrame) -> dict[str, Measure]:
+    """Each metric that all these rows have."""
+    known, measures = rows.dropna(axis="columns"), {}
+    for metric in (name.removesuffix("_recall") for name in known.columns if name.endswith("_recall")):
+        pairs = known[[f"{metric}_precision", f"{metric}_recall"]].to_numpy().tolist()
+        measures[metric] = averaged([Score(*pair) for pair in pairs])
+    if "milestones" in known:
+        measures |= {metric: pooled(known[metric], known["milestones"]) for metric in ("on_day", "told")}
+    if not measures or rows.empty:
         raise InputError("the rows have no metric in common; they must come from runs of one kind of benchmark")
-    return scores
+    return measures
 
 # %% ../../nbs/benchmarks/tables.ipynb #8ded5697
 def _averages(rows: pd.DataFrame, seed: int) -> Iterator[dict[str, Any]]:
     size = {"tasks": rows["task"].nunique(), "topics": rows["topic"].nunique()}
-    for metric, scores in _scores(rows).items():
-        mean = mean_score(scores).to_dict()
-        for part, (low, high) in bootstrap(scores, list(rows["topic"]), seed=seed).items():
+    measures = _measures(rows)
+    if "told" in measures:
+        size |= {"milestones": int(rows["milestones"].sum()), "empty": int((rows["length"] == 0).sum())}
+    for metric, measure in measures.items():
+        mean = measure.values()
+        for part, (low, high) in bootstrap(measure, list(rows["topic"]), seed=seed).items():
             yield {"metric": metric, "part": part, "value": mean[part], "low": low, "high": high} | size
 
 
@@ -53,8 +57,7 @@ def score_table(rows: pd.DataFrame, by: str | Sequence[str] = ("dataset", "name"
 def _by_task(rows: pd.DataFrame) -> pd.DataFrame:
     if rows["name"].nunique() != 1:
         raise InputError(f"a comparison takes the rows of one system on each side, not {rows['name'].nunique()}")
-    columns = [f"{metric}_{part}" for metric in _scores(rows) for part in PARTS]
-    return rows.groupby(["topic", "task", "data"])[columns].mean()
+    return rows.groupby(["topic", "task", "data"]).mean(numeric_only=True)
 
 
 def compare(
@@ -65,13 +68,14 @@ def compare(
     ours, theirs = _by_task(first), _by_task(second)
     if len(unpaired := ours.index.symmetric_difference(theirs.index)):
         raise InputError(f"the two runs can't be paired: {unpaired[0][1]} is in only one, or has other data")
-    if not ours.columns.equals(theirs.columns):
+    measures, baselines = _measures(ours), _measures(theirs)
+    if measures.keys() != baselines.keys():
         raise InputError("the two runs can't be paired: they have different metrics")
     units, figures = list(ours.index.get_level_values(unit)), []
-    for (metric, scores), baseline in zip(_scores(ours).items(), _scores(theirs).values(), strict=True):
-        means = mean_score(scores).to_dict(), mean_score(baseline).to_dict()
-        p = randomisation_test(scores, baseline, units, trials, seed)
-        for part, interval in bootstrap(scores, units, baseline, trials, seed).items():
+    for metric, measure in measures.items():
+        baseline = baselines[metric]
+        means, p = (measure.values(), baseline.values()), randomisation_test(measure, baseline, units, trials, seed)
+        for part, interval in bootstrap(measure, units, baseline, trials, seed).items():
             mine, other = (mean[part] for mean in means)
             figures.append((metric, part, mine, other, mine - other, *interval, p[part]))
     return pd.DataFrame(figures, columns=["metric", "part", "first", "second", "difference", "low", "high", "p"])

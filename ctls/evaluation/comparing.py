@@ -7,6 +7,7 @@ __all__ = ['to_days', 'to_pairs', 'read_text', 'json_lines', 'write_json_lines',
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -79,8 +80,9 @@ def json_lines(path: StrPath) -> Iterator[tuple[str, Any]]:
 
 def write_json_lines(values: Iterable[Any], path: StrPath) -> None:
     """Save one value a line. The file appears whole or not at all."""
+    with suppress(OSError):  # `replacing` says what is wrong with the folder
+        Path(path).expanduser().parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
-        draft.parent.mkdir(parents=True, exist_ok=True)
         draft.write_text("".join(json.dumps(value) + "\n" for value in values), "utf-8")
 
 
