@@ -22,7 +22,7 @@ from ctls.corpus.calendars import (
     weekday_readings,
     year_of,
 )
-from .directions import means_nowadays, odds_ahead
+from .directions import odds_ahead, odds_nowadays
 from .scanning import Mention, NoMention, Scanner, Setting, is_label, spaced
 from .tense import Tense, main_tense
 from .years import with_year
@@ -68,7 +68,7 @@ def _year(setting: Setting) -> int | None:
     return int(setting["year"]) if setting["year"] else None
 
 # %% ../../nbs/corpus/mentions.ipynb #e5f28e02
-_SUREST, _KNOWN = 4.5, 2  # log-odds
+_SUREST, _KNOWN, _PLAINLY_PAST = 4.5, 2, -1.4  # log-odds
 
 
 def _choose(setting: Setting, readings: Readings) -> date | None:
@@ -79,7 +79,8 @@ def _choose(setting: Setting, readings: Readings) -> date | None:
     if is_label(setting.match.string, *setting.match.span()) and main_tense(setting.after) != "future":
         return likelier(readings, -_KNOWN / 2)
     odds = odds_ahead(setting.before, setting.after, calendar=(readings.ahead - readings.back).days > 7)
-    return likelier(readings, max(-_SUREST, min(odds, _SUREST)))
+    day = likelier(readings, max(-_SUREST, min(odds, _SUREST)))
+    return None if day == readings.ahead and odds < _PLAINLY_PAST else day
 
 # %% ../../nbs/corpus/mentions.ipynb #d7f79f8a
 @_rule(rf"{_YEAR}\s?(?P<mark>[-/.])\s?(?P<month>[01]?[0-9])\s?(?P=mark)\s?{_DAY}(?:T[0-9:]+Z?)?", _FOUR_FIGURES)
@@ -107,7 +108,7 @@ _YEAR_AHEAD = spaced(
     rf"(?:{_PAIRED}(?:{_WEEKDAY_NAME} )?(?:{_NUMBER} )?(?P<month>{_MONTH_NAME})?\s?(?:{_NUMBER})?){{1,4}}?(?<=\w)"
     rf"{_COMMA}{_YEAR}\b"
 )
-_EVERY = spaced(r"\b(?:every|each|any)(?: other)? $")
+_EVERY = spaced(r"\b(?:every|each|any|annual)(?: other)? $")
 _YEARLY = spaced(r" (?:each|every) year")
 
 
@@ -119,8 +120,16 @@ def _in_some_year(setting: Setting, month: int, day: int) -> date | None:
     if setting.follows(_EVERY) or setting.precedes(_YEARLY):
         return None
     readings = date_readings(setting.published, month, day)
-    fitting = [each for each in (readings.back, readings.ahead) if WEEKDAYS[each.weekday()] == setting["weekday"]]
-    return fitting[0] if fitting else with_year(setting, month, day, _choose(setting, readings))
+    chosen = _choose(setting, readings)
+    if not setting["weekday"]:
+        return with_year(setting, month, day, chosen)
+    if chosen and WEEKDAYS[chosen.weekday()] == setting["weekday"]:
+        return chosen
+    if chosen and abs(chosen - setting.published).days < 14:
+        return None  # a slip, or an anniversary
+    older = date_readings(readings.back - timedelta(1), month, day).back
+    days = sorted((older, readings.back, readings.ahead), key=lambda each: abs(each - setting.published))
+    return next((each for each in days if WEEKDAYS[each.weekday()] == setting["weekday"]), None)
 
 # %% ../../nbs/corpus/mentions.ipynb #520c08e6
 _NOT_A_DAY = r"(?![.,:][0-9]|\s?%| (?:per ?cent|million|billion|years?|months?)\b)"
@@ -196,9 +205,11 @@ def _numbered_weekday(setting: Setting) -> date | None:
     return min((day for day in days if day.day == _day(setting)), key=lambda day: abs(day - back), default=None)
 
 # %% ../../nbs/corpus/mentions.ipynb #5f75bb87
-@_rule(rf"(?P<nth>first|second|third|fourth|last) {_WEEKDAY} (?:of|in) {_MONTH}{_OF_YEAR}", _WEEKDAY_NAME)
+@_rule(
+    rf"(?P<nth>first|second|third|fourth|last) (?P<name>{_WEEKDAY_NAME}) (?:of|in) {_MONTH}{_OF_YEAR}", _WEEKDAY_NAME
+)
 def _weekday_of_month(setting: Setting) -> date | None:
-    nth, weekday = setting["nth"], WEEKDAYS.index(setting["weekday"])
+    nth, weekday = setting["nth"], WEEKDAYS.index(setting["name"])
     week = _in_some_year(setting, month_number(setting["month"]), 25 if nth == "last" else 4 + 7 * _ORDINALS.index(nth))
     if week and nth == "last":
         return weekday_readings(month_of(week.year, week.month).last, weekday).back
@@ -217,8 +228,8 @@ _KNOWN_NAME = re.compile(
     r"|News|World|(?:Mail|Independent|Scotland|Sun) on)\s$"
 )
 _KNOWN_TITLE = re.compile(
-    r"\s(?:Times|Telegraph|Mirror|Express|Herald|Independent|Post|Mail|Night [A-Z]|[Ss]how\b|[Pp]rogramme|school|roast"
-    r"|newspapers?|papers?)"
+    r"\s(?:Times|Telegraph|Mirror|Express|Herald|Independent|Post|Mail|Night [A-Z]|[Ss]how\b|[Pp]rogramme"
+    r"|school|roast|lunch\b|newspapers?|papers?)"
 )
 _NOUN_PLACE = re.compile(r"(?:^\W*|(?:\b(?:[Tt]he|of|to|with|told|band)|['’]s) )$")
 _CAPITAL_AFTER = re.compile(r" (?!(?:The|He|She|It|They|We|Mr|Mrs|Ms|President)\b)[A-Z][a-z]")
@@ -257,13 +268,22 @@ def _weekday(setting: Setting) -> date | None:
 
 # %% ../../nbs/corpus/mentions.ipynb #470ceaf5
 _STEPS = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1, "day after tomorrow": 2}
+_NOWADAYS = 0.5  # log-odds
 _STEP = "yesterday|today|tonight|tomorrow"
+_OF_THE_AGE = re.compile(r"\s?['’]s (?:(?P<plural>[a-z]+[^\Ws]s)|world|society|money|youth|generation|climate)\b")
+
+
+def _means_nowadays(setting: Setting) -> bool:
+    noun = setting.precedes(_OF_THE_AGE)
+    if noun and not (noun["plural"] and main_tense(setting.before + setting.after)):
+        return True
+    return odds_nowadays(setting.before, setting.after) > _NOWADAYS
 
 
 @_rule(rf"(?P<step>{'|'.join(_STEPS)}|today|tonight|this {_TIME_OF_DAY})(?: {_TIME_OF_DAY})?", _STEP, _TIME_OF_DAY)
 def _step(setting: Setting) -> date | None:
     _refuse_names(setting)
-    if setting.match[0].lower() == "today" and not setting.tense and means_nowadays(setting.before, setting.after):
+    if setting.match[0].lower() == "today" and not setting.tense and _means_nowadays(setting):
         return None
     return setting.published + timedelta(_STEPS.get(setting["step"], 0))
 

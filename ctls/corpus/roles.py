@@ -9,8 +9,10 @@ from collections.abc import Mapping
 from datetime import date
 from enum import Enum, auto
 
-from .directions import odds_ahead
-from .scanning import Mention
+from .calendars import WEEKDAYS, nearness, weekday_readings
+from .directions import odds_ahead, odds_nowadays
+from .scanning import Mention, is_label
+from .sentences import Span
 from .tense import main_tense, markers
 
 
@@ -20,6 +22,7 @@ class Role(Enum):
     REFERENCE = auto()
     BOUNDARY = auto()
     PLAN = auto()
+    UNSURE = auto()
 
 # %% ../../nbs/corpus/roles.ipynb #e19ce768
 _POSSESSIVE = re.compile(r"\s?['’]s\b")
@@ -37,30 +40,67 @@ def _is_reference(before: str, after: str) -> bool:
     is_object = any(not _DETERMINER.sub("", f"{marker.rest} ").strip() for marker in markers(before[-40:]))
     return not (is_object or _SCENE.search(before[-30:]))
 
+# %% ../../nbs/corpus/roles.ipynb #93c00985
+_CITING, _CITED = re.compile(r"\([^()]*,\s*$"), re.compile(r"\s*\)")
+_SIGNING = re.compile(r"(?:[,:|•·]|\b(?!On\b)[A-Z]\w+)\s*$")
+_SIGNED = re.compile(r"\W*(?:$|(?:at )?\d\d?\s?[:.]\s?\d\d)")
+
+
+def _is_signature(before: str, words: str, after: str) -> bool:
+    is_date = any(map(str.isdigit, words)) and (not before.strip() or _SIGNING.search(before[-30:]))
+    return bool(is_date and _SIGNED.match(after) and not markers(before + after))
+
+# %% ../../nbs/corpus/roles.ipynb #d55a8116
+_SUPPOSING = re.compile(r"\b(?:if|unless|by the time)\b[^,;]*$|\blater (?:on )?$", re.IGNORECASE)
+
+
+def _is_to_come(before: str, after: str) -> bool:
+    nearest = [marker.tense for marker in markers(before)[-1:]]
+    is_future = "future" in (*nearest, main_tense(f"{before} {after}"))
+    return is_future or bool(_SUPPOSING.search(before)) or odds_ahead(before, after) > 1
+
+# %% ../../nbs/corpus/roles.ipynb #a830d2b2
+def _doubt(before: str, words: str, after: str, day: date, today: date) -> Role | None:
+    if day == today:
+        vague = odds_ahead(before, after) > 0 or (words == "today" and odds_nowadays(before, after) > -0.7)
+        return Role.REFERENCE if vague else None
+    if words.removesuffix(" night") in WEEKDAYS:
+        odds = odds_ahead(before, after) + nearness(weekday_readings(today, day.weekday()))
+        return Role.UNSURE if odds > -1.5 else None
+    return None
+
 # %% ../../nbs/corpus/roles.ipynb #5a0022e5
 _ASIDE = re.compile(
     r"\b(?:who|whose|which|where|after|following|since|before|because|despite|although|having)\b[^,;]*$", re.IGNORECASE
 )
 _BOUNDARY = re.compile(
-    r"\b(?:since|until|till|before|after|by|ahead of|from|than|eve of)\s+(?:the\s+)?$", re.IGNORECASE
+    r"\b(?:since|until|till|before|after|by|ahead of|from|than|eve of|prior to|back to|up to)"
+    r"\s+(?:(?:the|early|late)\s+)?$",
+    re.IGNORECASE,
 )
 _LAPSED = re.compile(r"\b(?:was|were|been) (?:\w+ly )?(?:due|scheduled|expected|planned|set|meant|supposed) [^,.;]*$")
 
 _PRESENT_PERFECT = re.compile(r"\b(?:has|have) (?:\w+ly |been |now )?\w+(?:ed|en|wn|on|ld|ght|ade|ost|uit|aid)\b")
 
 
-def role_of(before: str, after: str, mention: Mention, today: date) -> Role:
-    """The role of a `mention` that has these words of its sentence `before` and `after` it."""
-    if mention.period and mention.period.first > today:
+def role_of(text: str, sentence: Span, mention: Mention, today: date) -> Role:
+    """The role of a `mention` in its `sentence` of `text`."""
+    before, after = text[sentence[0] : mention.start], text[mention.end : sentence[1]]
+    words = text[mention.start : mention.end].lower()
+    if (mention.period and mention.period.first > today) or _LAPSED.search(before[-60:]):
         return Role.PLAN
-    if _LAPSED.search(before[-60:]) or (
-        mention.date == today and (main_tense(f"{before} {after}") == "future" or odds_ahead(before, after) > 1)
-    ):
+    if mention.date == today and _is_to_come(before, after):
         return Role.PLAN
-    if _is_reference(before, after):
+    if _is_reference(before, after) or (_CITED.match(after) and _CITING.search(before)):
         return Role.REFERENCE
+    if _is_signature(before, words, after):
+        return Role.UNSURE
     if _BOUNDARY.search(before[-20:]):
         return Role.BOUNDARY
+    if is_label(text, mention.start, mention.end):
+        return Role.MAIN
+    if mention.date and (doubt := _doubt(before, words, after, mention.date, today)):
+        return doubt
     is_over = mention.date != today and _PRESENT_PERFECT.search(before)
     return Role.ASIDE if is_over or _ASIDE.search(before) else Role.MAIN
 

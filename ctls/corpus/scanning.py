@@ -123,6 +123,7 @@ def _mention(resolve: Resolver, setting: Setting) -> Mention | None:
 
 # %% ../../nbs/corpus/scanning.ipynb #4803b90e
 _LINE_START = re.compile(r"(?:\A|\n)[\s*•#–—-]*\Z")
+_SENTENCE_START = re.compile(rf"{_LINE_START.pattern}|[a-z]{{2}} ?[.!?] \Z")
 _LABEL_END = re.compile(
     r"(?:\s?[-–/]\s?\d{2,4}\b)?[ \t*]*(?:[:|–—]|--? |\.?[ \t]*(?:\n|\Z)|[ \t.,](?=[A-Z](?<!, .))|(?:he|she)\b)"
 )
@@ -130,4 +131,5 @@ _LABEL_END = re.compile(
 
 def is_label(text: str, start: int, end: int) -> bool:
     """Whether `text[start:end]` heads a line, without being part of its sentence."""
-    return bool(_LINE_START.search(text, max(0, start - 6), start) and _LABEL_END.match(text, end))
+    opening = _SENTENCE_START if text[start:end].isdigit() else _LINE_START  # years also head the parts of one line
+    return bool(opening.search(text, max(0, start - 6), start) and _LABEL_END.match(text, end))

@@ -84,7 +84,7 @@ def with_year(setting: Setting, month: int, day: int, as_news: date | None) -> d
     if heading := _heading(setting):
         told = _in_story(heading, month, day)[1]
         return told if told <= published or heading.last >= published else as_news
-    if not last or not last.period or setting.match.start() - last.end > _NEARBY or setting["weekday"]:
+    if not last or not last.period or setting.match.start() - last.end > _NEARBY:
         return as_news
     distance, told = _in_story(last.period, month, day)
     age = (published - as_news).days if as_news else 365

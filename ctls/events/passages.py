@@ -76,11 +76,11 @@ def _sentences(article: Article, today: date) -> Iterator[_Sentence]:
         if end - start <= _LONGEST_SENTENCE:
             own = mentions[bisect_left(starts, start) : bisect_left(starts, end)]
             label = own[0] if position and own and is_label(text, own[0].start, own[0].end) else None
-            roles = {each: role_of(text[start : each.start], text[each.end : end], each, today) for each in own}
+            roles = {each: role_of(text, (start, end), each, today) for each in own}
             yield _Sentence(position, (start, end), text[start:end], roles, label)
 
 # %% ../../nbs/events/passages.ipynb #afb2e27e
-_DATINGS = {Role.PLAN: Dating.SCHEDULED, Role.BOUNDARY: Dating.BOUNDARY, Role.REFERENCE: Dating.BOUNDARY}
+_DATINGS = {Role.MAIN: Dating.STATED, Role.ASIDE: Dating.STATED, Role.PLAN: Dating.SCHEDULED}
 
 
 def _dated(sentence: _Sentence) -> list[Passage]:
@@ -88,7 +88,7 @@ def _dated(sentence: _Sentence) -> list[Passage]:
     passages: dict[date, Passage] = {}
     for mention, role in sentence.roles.items():
         if day := mention.date:
-            passage = sentence.passage(day, _DATINGS.get(role, Dating.STATED), (mention.start, mention.end))
+            passage = sentence.passage(day, _DATINGS.get(role, Dating.BOUNDARY), (mention.start, mention.end))
             passages[day] = min(passages.get(day, passage), passage, key=lambda each: each.dating)
     return [] if sentence.is_heading else list(passages.values())[:2]
 
@@ -111,6 +111,10 @@ def _shares_day(sentence: _Sentence, dated: _Sentence, day: date, today: date) -
     return (today - day).days == 1 and bool(_MORNING_PAPER.search(dated.text)) and not _MOVES_ON.search(sentence.text)
 
 
+def _is_recent(day: date | None, today: date, days: int = _RECENT_DAYS) -> bool:
+    return day is not None and 0 <= (today - day).days <= days
+
+
 def _recent(sentence: _Sentence, today: date) -> Mention | None:
     """The mention that gives the sentence's own event a recent day. An aside's will do if it is very recent."""
     reach = {Role.MAIN: _RECENT_DAYS, Role.ASIDE: 1}
@@ -118,7 +122,7 @@ def _recent(sentence: _Sentence, today: date) -> Mention | None:
         mention
         for role, days in reach.items()
         for mention, its in sentence.roles.items()
-        if its == role and mention.date and 0 <= (today - mention.date).days <= days
+        if its == role and _is_recent(mention.date, today, days)
     )
     return next(timely, None)
 
@@ -140,7 +144,7 @@ def _lead_passage(sentence: _Sentence, body: list[_Sentence], today: date) -> Pa
 
 
 def _undated(body: list[_Sentence], today: date) -> list[Passage]:
-    unlabelled = takewhile(lambda sentence: not sentence.label or _recent(sentence, today), body)
+    unlabelled = takewhile(lambda each: not each.label or _is_recent(each.label.date, today), body)
     return [passage for each in unlabelled if _is_news(each) and (passage := _lead_passage(each, body, today))]
 
 
@@ -152,12 +156,16 @@ def _headline(title: _Sentence, body: list[_Sentence], undated: list[Passage], t
     if not _is_news(title):
         return None
     said = set(terms(title.text))
-    for retold in sorted(body, key=lambda each: -len(said.intersection(terms(each.text))) - (each is body[0])):
+
+    def likeness(sentence: _Sentence) -> int:
+        return len(said.intersection(terms(sentence.text))) + (_verb(sentence) in said) + (sentence is body[0])
+
+    for retold in sorted(body, key=likeness, reverse=True):
         if (mention := _recent(retold, today)) and mention.date:
             return title.passage(mention.date, Dating.INHERITED, (mention.start, mention.end))
         if same := next((passage for passage in undated if passage.position == retold.position), None):
             return title.passage(same.day, same.dating, same.words)
-        if retold is not body[0] and _is_news(retold) and _verb(retold) and _verb(retold) in said:
+        if retold is not body[0] and _is_news(retold) and _verb(retold) in said:
             break
     return title.passage(today, Dating.ASSUMED) if _opens_with_news(body) else None
 
@@ -195,7 +203,9 @@ def find_passages(article: Article) -> list[Passage]:
     today = settled or article.published
     sentences = list(_sentences(article, today))
     lead = [sentence for sentence in sentences if sentence.position <= LEAD_SENTENCES]
-    body = [sentence for sentence in lead if sentence.position]
+    body = [
+        each for each in lead if each.position and not (each.is_heading and each.label and each.label.date == today)
+    ]
     passages = list(_under_headings(sentences, today))
     passages += [each for each in _undated(body, today) if all(each.position != other.position for other in passages)]
     if lead and not lead[0].position and (headline := _headline(lead[0], body, passages, today)):
