@@ -14,7 +14,7 @@ from ctls.graph import texts
 from ctls.graph.growth import grow
 from ctls.graph.parameters import DIRECTIONS, FREE_SKEW, MostSimilar, Parameters
 from ctls.graph.presets import PRESETS, Preset, textrank_scores
-from ctls.graph.similarity import compare
+from ctls.graph.similarity import similarity_rows
 from ctls.graph.summaries import DocumentCluster
 from ctls.graph.texts import Texts
 from ctls.graph.units import UNITS, Unit, split_units
@@ -110,7 +110,7 @@ def random_case(seed):
         segmentation=rng.choice([None, None, 1, 2, 4]),
     )
     units = split_units(documents, parameters.unit)
-    return units, compare(Texts([unit.context for unit in units]), parameters.selection.similarity), parameters
+    return units, similarity_rows(Texts([unit.context for unit in units]), parameters.selection.similarity), parameters
 
 
 @pytest.mark.parametrize("in_blocks", [False, True])

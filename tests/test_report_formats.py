@@ -36,7 +36,7 @@ from ctls.report.plots import plot
 from ctls.report.privacy import WORKING_FORMATS
 from ctls.report.style import save_figure
 from ctls.report.text import escape_markdown
-from ctls.report.wording import one_line
+from ctls.report.wording import safe_line
 
 REPORT = example_report()
 LAWSUITS = REPORT.results[0]
@@ -174,14 +174,14 @@ class TestHostileText:
     def test_markdown_gains_no_element(self, text):
         hostile, plain = (parse(MARKDOWN.render(render(saying(words), "markdown", True))) for words in (text, "plain"))
         assert [tag.name for tag in hostile.find_all()] == [tag.name for tag in plain.find_all()]
-        assert hostile.h1.text == hostile.a.text == one_line(text)
+        assert hostile.h1.text == hostile.a.text == safe_line(text)
 
     def test_timelinejs_gains_no_element(self, text):
         loaded = json.loads(render(saying(text), "timelinejs"))
         (slide,) = loaded["events"]
         markup = "".join([*loaded["title"]["text"].values(), *slide["text"].values(), slide["group"]])
         assert {tag.name for tag in parse(markup).find_all()} == {"p", "a"}
-        assert parse(slide["text"]["text"]).p.text == one_line(text)
+        assert parse(slide["text"]["text"]).p.text == safe_line(text)
 
     def test_no_spreadsheet_cell_is_a_formula(self, text):
         table = render(saying(text, url=text), "csv")
@@ -194,7 +194,7 @@ class TestHostileText:
 @given(st.text(alphabet="\\`*_[]()<>!#&;:/|~-+=.1a \n\"'", min_size=1))
 def test_escaped_markdown_displays_as_written(text):
     shown = parse(MARKDOWN.render(escape_markdown(text)))
-    assert shown.text.strip() == one_line(text) and {tag.name for tag in shown.find_all()} <= {"p"}
+    assert shown.text.strip() == safe_line(text) and {tag.name for tag in shown.find_all()} <= {"p"}
 
 
 @pytest.mark.parametrize("url", UNSAFE_URLS, ids=range(len(UNSAFE_URLS)))

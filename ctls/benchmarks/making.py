@@ -18,7 +18,7 @@ from ..base.files import StrPath
 from ..base.progress import progress
 from .datasets import CONSTRAINTS_FILE, TIMELINES_FILE, Dataset, load_dataset, new_dataset
 from .oracle import MODEL_FREE, merged, reported_days
-from .sheets import Question, questions, read_sheet
+from .sheets import SheetRow, questions, read_sheet
 from ..evaluation.comparing import to_pairs, write_json_lines
 from ..evaluation.timelines import Days
 from ..models.language import LanguageModel
@@ -38,7 +38,7 @@ def _write(source: Dataset, timelines: Mapping[str, Sequence[Days]], folder: Pat
         write_json_lines(map(to_pairs, references), folder / place / TIMELINES_FILE)
 
 # %% ../../nbs/benchmarks/making.ipynb #57e1b61c
-def _adhering(asked: Sequence[Question], sheets: Sequence[StrPath]) -> list[Question]:
+def _adhering(asked: Sequence[SheetRow], sheets: Sequence[StrPath]) -> list[SheetRow]:
     margins = {question.id: 0 for question in asked}
     for sheet in sheets:
         for question_id, answer in read_sheet(sheet).items():

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
-from .rouge import UNITS, Bag, Score, bag, share
+from .rouge import ROUGE_UNITS, Bag, Score, bag, share
 from .tokens import rouge_tokens
 
 Days = Mapping[date, Sequence[str]]
@@ -31,7 +31,7 @@ def _text(*sentences: str) -> _Text:
     words = bag(word for sentence in sentences for word in sentence.split() if word not in string.punctuation)
     seen = " ".join(sentence.partition("<")[0].replace("^", " circ ") for sentence in sentences)
     tokens = rouge_tokens(seen, remove_stop_words=True)
-    return _Text(words, {metric: bag(UNITS[measure](tokens)) for metric, measure in _ALIGNED.items()})
+    return _Text(words, {metric: bag(ROUGE_UNITS[measure](tokens)) for metric, measure in _ALIGNED.items()})
 
 # %% ../../nbs/evaluation/timelines.ipynb #0da6d1e0
 def _nearness(day: date, other: date) -> float:

@@ -22,7 +22,7 @@ from .growth import Graph, grow
 from .presets import Preset, as_preset
 from .quotable import quotable
 from .reranking import RERANKERS, select
-from .similarity import Similarity, compare
+from .similarity import Similarity, similarity_rows
 from .texts import Indices, Rows, Texts
 from .units import KEYWORD_UNITS, split_units
 from .walk import Scores, in_degree, random_walk
@@ -82,7 +82,7 @@ class _Comparisons:
 
     def to_units(self, similarity: Similarity, rows: Indices) -> NDArray[np.float32]:
         if similarity not in self._rows:
-            self._rows[similarity] = compare(self._contexts, similarity)
+            self._rows[similarity] = similarity_rows(self._contexts, similarity)
         return self._rows[similarity](rows)[:, : len(self.units)]
 
     def between_units(self, similarity: Similarity, rows: Indices) -> NDArray[np.float32]:

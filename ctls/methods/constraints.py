@@ -14,7 +14,7 @@ from ..corpus.calendars import Period
 from ..corpus.sentences import one_line
 from ..corpus.words import STOP_WORDS, terms
 from .clauses import DATES, content, is_question, split_clauses, unframed
-from .periods import ALWAYS, Phrase, find_phrases, is_open, outside, overlap, together
+from .periods import ALWAYS, Phrase, find_phrases, is_open, outside, shared_days, together
 
 _ORDINALS = {"first": 0, "second": 1, "third": 2, "fourth": 3, "last": -1, "latest": -1, "final": -1}
 
@@ -163,7 +163,7 @@ def _days(wanted: Sequence[Phrase], refused: Sequence[Phrase]) -> tuple[tuple[Pe
     periods = together([*(phrase.periods for phrase in wanted), *(outside(gap) for gap in unwanted if is_open(gap))])
     left = periods
     for gap in unwanted:
-        left = overlap(left, outside(gap))
+        left = shared_days(left, outside(gap))
     if not left or not all(phrase.periods for phrase in refused):
         named = [*(f'"{phrase.text}"' for phrase in wanted), *(f'not "{phrase.text}"' for phrase in refused)]
         raise InputError(f"the constraint contradicts itself: no day is {' and '.join(named)}")

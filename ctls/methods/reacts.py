@@ -17,7 +17,7 @@ from ..events.events import Event
 from ..events.results import Candidate, Fate, Request, Result
 from .entries import make_entry
 from .judges.reflection import UNDECIDED, Reflection
-from .matching import Clusters, dated
+from .matching import EventClusters, dated
 from .outcome import choose
 from .prompting.answers import FIRST_EVENT, Tally, read_events
 from .prompting.grounding import ground, present
@@ -51,7 +51,7 @@ class Stream:
         self.request, self.model = request, model
         self._templates, self._subject = load_templates(prompts, examples), subject(request.topic, request.constraint)
         self._judge, self._reflects = Reflection(model, prompts), reflection
-        self._clusters = Clusters(embedder, self._same_event, neighbours)
+        self._clusters = EventClusters(embedder, self._same_event, neighbours)
         self._summaries = Tally("summaries", "their articles were left out")
         self._checks = Tally("same-event checks", "those events were kept apart")
         self._refused: dict[Fate, list[Candidate]] = {Fate.REFLECTION: [], Fate.UNSUPPORTED: [], Fate.PERIOD: []}

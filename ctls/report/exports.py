@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from ..events.events import Entry, Source
 from ..events.results import Candidate, Report, Result
 from . import wording
-from .wording import FIRST_SOURCES, one_line
+from .wording import FIRST_SOURCES, safe_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,7 +119,7 @@ def spreadsheet_cell(value: object) -> object:
         value = ", ".join(value)
     if not isinstance(value, str):
         return value
-    text = _FORMULA.sub(r"\1'", one_line(value))
+    text = _FORMULA.sub(r"\1'", safe_line(value))
     return text if len(text) <= _CELL_CHARACTERS else text[:_CELL_CHARACTERS] + "…"
 
 
@@ -133,7 +133,7 @@ def to_csv(report: Report) -> str:
 
 # %% ../../nbs/report/exports.ipynb #d30804ec
 def _html(text: str) -> str:
-    return html.escape(one_line(text))
+    return html.escape(safe_line(text))
 
 
 def _paragraphs(texts: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from ..events.events import Entry, Source
 from ..events.results import Report, Result
 from . import wording
 from .explanations import near_misses, reasons, scores
-from .wording import FIRST_SOURCES, one_line
+from .wording import FIRST_SOURCES, safe_line
 
 
 def _further_sources(entry: Entry) -> list[str]:
@@ -55,9 +55,9 @@ def _result_lines(result: Result, explain: bool) -> Iterator[_Line]:
 # %% ../../nbs/report/text.ipynb #033441dd
 def _wrapped(lead: str, text: str, width: int | None) -> str:
     if width is None:
-        return lead + one_line(text)
+        return lead + safe_line(text)
     wrapper = textwrap.TextWrapper(width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False)
-    return wrapper.fill(one_line(text))
+    return wrapper.fill(safe_line(text))
 
 
 def to_text(report: Report, explain: bool = False, width: int | None = None) -> str:
@@ -76,7 +76,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
 def escape_markdown(text: str) -> str:
     """One line of Markdown that displays as `text`."""
-    return _LIST_NUMBER.sub(r"\1\\\2", _ACTIVE.sub(r"\\\g<0>", one_line(text)))
+    return _LIST_NUMBER.sub(r"\1\\\2", _ACTIVE.sub(r"\\\g<0>", safe_line(text)))
 
 # %% ../../nbs/report/text.ipynb #a6764860
 def _markdown_source(source: Source, entry: Entry) -> str:

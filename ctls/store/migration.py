@@ -17,7 +17,7 @@ from ..corpus.articles import Article
 from ..models.embedders import Embedder
 from . import indexing
 from .database import erase_later, is_read_only, open_database, settle, transaction
-from .indexing import COLUMNS, from_columns, index_batches, write_derived
+from .indexing import ARTICLE_COLUMNS, from_columns, index_batches, write_derived
 from .schema import FORMAT, read_format, upgrade_tables
 
 
@@ -48,7 +48,7 @@ def _index_again(db: sqlite3.Connection, name: StrPath, embedder: Embedder) -> N
 
     def articles() -> Iterator[Article]:
         for digest in progress(digests, "Updating the store"):
-            for values in _if_outdated(db, COLUMNS, digest):
+            for values in _if_outdated(db, ARTICLE_COLUMNS, digest):
                 in_hand.append(digest)
                 yield from_columns(values)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from .trials import shared_model
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
@@ -22,7 +23,6 @@ from ..models.embedders import load_embedder
 from ..models.hub import pretrained
 from .costs import empty_cache
 from .study import locate
-from .timelines import shared_model
 
 
 def _pairs(topic: Topic) -> Iterator[dict[str, Any]]:
