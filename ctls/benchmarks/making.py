@@ -19,9 +19,9 @@ from ..base.progress import progress
 from .datasets import CONSTRAINTS_FILE, TIMELINES_FILE, Dataset, load_dataset, new_dataset
 from .oracle import MODEL_FREE, merged, reported_days
 from .sheets import SheetRow, questions, read_sheet
-from ..evaluation.comparing import to_pairs, write_json_lines
 from ..evaluation.timelines import Days
 from ..models.language import LanguageModel
+from ..report.exports import timeline_lines
 
 
 def _write(source: Dataset, timelines: Mapping[str, Sequence[Days]], folder: Path) -> None:
@@ -35,7 +35,8 @@ def _write(source: Dataset, timelines: Mapping[str, Sequence[Days]], folder: Pat
             if path.exists():
                 shutil.copyfile(path, folder / topic.name / path.name)
     for place, references in timelines.items():
-        write_json_lines(map(to_pairs, references), folder / place / TIMELINES_FILE)
+        (folder / place).mkdir()
+        (folder / place / TIMELINES_FILE).write_text(timeline_lines(references), "utf-8")
 
 # %% ../../nbs/benchmarks/making.ipynb #57e1b61c
 def _adhering(asked: Sequence[SheetRow], sheets: Sequence[StrPath]) -> list[SheetRow]:

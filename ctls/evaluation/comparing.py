@@ -18,7 +18,7 @@ from ..base.errors import InputError
 from ..base.files import StrPath, replacing
 from .rouge import mean_score
 from .timelines import Days, score_timeline
-from ..events.events import Entry
+from ..events.events import Entry, by_day
 
 
 def _is_list(value: object) -> bool:
@@ -44,13 +44,9 @@ def to_days(timeline: Any) -> Days:
     items = timeline.items() if isinstance(timeline, Mapping) else getattr(timeline, "entries", timeline)
     if not _is_list(items):
         raise InputError(f"a timeline must be a list of [date, [sentence, ...]], not {type(timeline).__name__}")
-    days: dict[date, tuple[str, ...]] = {}
-    for item in items:
-        if isinstance(item, Entry):
-            days[item.date] = days.get(item.date, ()) + tuple(item.sentences)
-        else:
-            days.update([_read_pair(item)])
-    return dict(sorted(days.items()))
+    listed = list(items)
+    pairs = dict(_read_pair(item) for item in listed if not isinstance(item, Entry))
+    return dict(sorted((pairs | by_day(item for item in listed if isinstance(item, Entry))).items()))
 
 
 def to_pairs(days: Days) -> list[tuple[str, list[str]]]:

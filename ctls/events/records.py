@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..corpus.articles import Article, full_text
-from ..corpus.sentences import Span, one_line, sentence_spans, without_dateline
+from ..corpus.sentences import Span, one_line, points_back, sentence_spans, without_dateline
 from ..corpus.tense import main_tense
 from ..corpus.words import terms, words
 from .events import Event, cite
@@ -51,10 +51,6 @@ def term_hashes(found: Iterable[str]) -> list[int]:
     return [zlib.crc32(term.encode()) or 1 for term in dict.fromkeys(found)]
 
 # %% ../../nbs/events/records.ipynb #a0aa1faf
-_DEPENDENT = re.compile(
-    r"\W*(?:he|she|it|they|his|her|its|their|this|that|these|those|but|and|however|yet|so|also|instead|meanwhile|then)\b",
-    re.IGNORECASE,
-)
 _PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Mm]y|[Oo]ur|[Yy]our|me)\b|[?!]")
 _QUOTED = re.compile(r"""["“”]|``|^['‘`]""")
 _SAYING = re.compile(r"\b(?:said|says|told|added|warned|insisted|claimed|urged|suggested)\b")
@@ -65,7 +61,7 @@ _ENDED = re.compile(r"""[.!?][\s"'”’)]*$""")
 
 TRAITS: dict[str, Callable[[str], object]] = {
     "past": lambda sentence: main_tense(sentence) == "past",
-    "dependent": _DEPENDENT.match,
+    "dependent": points_back,
     "personal": _PERSONAL.search,
     "quoted": _QUOTED.search,
     "saying": _SAYING.search,

@@ -9,6 +9,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from ..corpus.sentences import points_back
 from .texts import Texts
 from .walk import Scores, shares
 
@@ -22,12 +23,7 @@ def is_whole(sentence: str) -> bool:
     return bool(opened and sentence.count("(") == sentence.count(")") and _CLOSED.search(sentence[-8:]))
 
 # %% ../../nbs/graph/quotable.ipynb #419545c6
-_POINTS_BACK = re.compile(
-    r"(?:he|she|it|they|his|her|its|their|we|our|i|my|you|this|that|these|those|such|there|then|so|and|but|or|yet|also"
-    r"|which|however|still|instead|thus|therefore|moreover|furthermore|meanwhile|nevertheless|nonetheless|indeed|besides"
-    r"|for (?:example|instance)|in (?:addition|fact|contrast|other words)|as a result|on the other hand)\b(?![.-])",
-    re.IGNORECASE,
-)
+_SPEAKER = re.compile(r"(?:we|our|i|my|you)\b(?![.-])", re.IGNORECASE)
 _ASIDE = re.compile(r", (?:(?:he|she|they|it) (?:said|says?|added|noted|wrote|told)\b|(?:however|though|too)[,.])")
 _NOTICE = re.compile(r"^[A-Z][A-Z'’ ]{3,}: [^:]*[a-z]|https?://")
 _QUOTATION_MARK = re.compile(r"``|''|[\"“”]")
@@ -37,7 +33,8 @@ _FEWEST_WORDS = 8
 def stands_alone(sentence: str) -> bool:
     """Whether `sentence` is whole, and can be understood without its neighbours."""
     quoted = _QUOTATION_MARK.match(sentence) or len(_QUOTATION_MARK.findall(sentence)) % 2
-    leans = quoted or _POINTS_BACK.match(sentence) or _ASIDE.search(sentence) or _NOTICE.search(sentence)
+    spoken = quoted or _SPEAKER.match(sentence)
+    leans = spoken or points_back(sentence) or _ASIDE.search(sentence) or _NOTICE.search(sentence)
     return is_whole(sentence) and not leans and len(sentence.split()) >= _FEWEST_WORDS and not sentence.endswith("?")
 
 # %% ../../nbs/graph/quotable.ipynb #e12689d6
