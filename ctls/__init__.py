@@ -1,6 +1,7 @@
 """Constrained timelines from dated news articles, and graph-based summaries."""
 
 # Written by hand. Each name is imported when first used, so that `import ctls` loads no library.
+import time
 from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .graph.summaries import summarize
     from .reading.readers import read_articles, read_documents
 
+_IMPORTED_AT = time.time()  # a module that was edited later may not be the code that is running
 _MODULES: Mapping[str, list[str]] = {
     "api": ["Index", "Timeline", "Timelines", "adherence"],
     "base.errors": ["CtlsError", "InputError", "ModelError"],

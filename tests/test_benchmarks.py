@@ -6,10 +6,8 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 from concurrent.futures import ProcessPoolExecutor
 from datetime import date
-from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -17,16 +15,17 @@ import pandas as pd
 import pytest
 
 from ctls.base.errors import CtlsError, InputError, ModelError
-from ctls.benchmarks import fingerprints, runs
+from ctls.benchmarks import fingerprints, runs, systems
 from ctls.benchmarks.datasets import load_dataset
-from ctls.benchmarks.fingerprints import code_fingerprint, describe
+from ctls.benchmarks.fingerprints import code_fingerprint, dependencies
 from ctls.benchmarks.predictions import read_predictions, rescore
 from ctls.benchmarks.runs import benchmark
 from ctls.benchmarks.tables import compare, score_table
 from ctls.evaluation.comparing import write_json_lines
+from ctls.graph.presets import PRESETS
 from ctls.models.backends import Scripted
 from ctls.models.calls import CachedModel
-from ctls.store import store
+from ctls.store import indexing
 
 DEMO = Path(__file__).parents[1] / "data/demo"
 NEWS = {
@@ -48,8 +47,8 @@ def write_files(folder, files):
         (folder / name).write_text(text)
 
 
-def make_topic(folder, *timelines):
-    articles = [{"id": day, "time": day, "title": None, "text": text} for day, text in NEWS.items()]
+def make_topic(folder, *timelines, title=None):
+    articles = [{"id": day, "time": day, "title": title, "text": text} for day, text in NEWS.items()]
     write_json_lines(articles, folder / "articles.jsonl")
     write_json_lines(timelines, folder / "timelines.jsonl")
 
@@ -59,7 +58,7 @@ def crest(tmp_path):
     constraints = {"0": "Focus on the closure.", "1": "Focus on the lawsuit.", "2": "Focus on nothing."}
     for topic in ("East_bridge", "North_bridge", "West_bridge"):
         folder = tmp_path / "crest" / topic
-        make_topic(folder, reference("2021-03-04", "2021-04-12", "2021-09-21"))
+        make_topic(folder, reference("2021-03-04", "2021-04-12", "2021-09-21"), title=topic.replace("_", " "))
         for number, days in enumerate([["2021-03-04"], ["2021-04-12", "2021-09-21"], []]):
             write_json_lines([reference(*days)], folder / str(number) / "timelines.jsonl")
     topics = {path.name: constraints for path in (tmp_path / "crest").iterdir()}
@@ -76,8 +75,8 @@ def t17(tmp_path):
 
 @pytest.fixture(autouse=True)
 def same_code(monkeypatch):
-    """Reading all of ctls for each run would be most of these tests' time."""
-    monkeypatch.setattr(runs, "code_fingerprint", lambda module=None: "code")
+    """Reading our modules for each run would be most of these tests' time."""
+    monkeypatch.setattr(runs, "code_fingerprint", lambda module, stop=None: "code")
 
 
 def latest(articles, request, skip=0):
@@ -183,15 +182,17 @@ def test_bad_options_are_refused(crest, options, message):
 
 
 @pytest.mark.parametrize(("error", "raised"), [(KeyError, CtlsError), (ModelError, ModelError)])
-def test_a_failing_task_stops_the_run_by_name_and_keeps_the_rest(crest, capsys, error, raised):
-    def fragile(articles, request):
-        if request.topic == "North bridge" and request.dates == 2:
+def test_a_failing_task_stops_the_run_by_name_and_keeps_the_rest(crest, capsys, monkeypatch, error, raised):
+    def fragile(documents, query, words, preset):
+        if len(asked) == 3:
             raise error("down")
-        return {}
+        return asked.append(query) or ""
 
+    asked = []
+    monkeypatch.setattr(systems, "summarize", fragile)
     with pytest.raises(raised, match=r"task North_bridge/1.*down"):
-        benchmark(crest, fragile)
-    assert (benchmark(crest, fragile, topics="East_bridge").filter(like="_f1") == 0).all(axis=None)
+        benchmark(crest, "lexrank", protocol="summary")
+    benchmark(crest, "lexrank", protocol="summary", topics="East_bridge")
     assert "2 of 2 tasks were done" in capsys.readouterr().err
 
 
@@ -203,95 +204,92 @@ def test_samples_are_seeded(crest):
 
 
 def test_other_options_data_or_code_are_never_resumed(crest, capsys, monkeypatch):
-    def resumed(method=latest, **options):
-        benchmark(crest, method, topics="East_bridge", **options)
+    def resumed(method="lexrank", **options):
+        benchmark(crest, method, protocol="summary", topics="East_bridge", **options)
         return "Resuming" in capsys.readouterr().err
 
     assert not resumed() and resumed() and resumed(name="another label")
-    for options in ({"skip": 1}, {"seed": 1}, {"articles": 2}, {"oracle": "model-free"}, {"resume": False}):
+    for options in ({"jump": 0.3}, {"seed": 1}, {"articles": 2}, {"oracle": "model-free"}, {"resume": False}):
         assert not resumed(**options), options
-    assert [resumed(partial(latest, skip=skip)) for skip in (2, 3, 3)] == [False, False, True]
+    assert [resumed(PRESETS["lexrank"].but(jump=jump)) for jump in (0.4, 0.5, 0.5)] == [False, False, True]
     for path in ("East_bridge/articles.jsonl", "East_bridge/0/timelines.jsonl", "constraint_dict.json"):
         (crest / path).write_text((crest / path).read_text().replace("clos", "shutt"))
         assert not resumed(), path
-    monkeypatch.setattr(runs, "code_fingerprint", lambda module=None: "newer code")
-    assert not resumed()
+    for changed, kept in (("graph.summaries", False), ("benchmarks.runs", False), ("methods.registry", True)):
+        monkeypatch.setattr(
+            runs, "code_fingerprint", lambda module, stop=None, new=changed: "new" if module == new else "code"
+        )
+        assert resumed() == kept, changed
 
 
-def test_a_method_that_holds_something_opaque_starts_afresh(crest, capsys):
-    lock = threading.Lock()
-    for _ in range(2):
-        benchmark(crest, lambda articles, request: {} if lock else None)
+def test_a_users_function_is_run_afresh(crest):
+    answers = {}
+    assert not benchmark(crest, lambda articles, request: answers).length.any()
+    answers["2021-03-04"] = ["Shut."]
+    assert benchmark(crest, lambda articles, request: answers).length.all()
+
+
+def test_an_opaque_option_starts_afresh(crest, capsys):
+    for answer, score in (("None", 0), ("2021-03-04: Inspectors closed the bridge.", 1)):
+        model = CachedModel(Scripted(lambda prompt, answer=answer: answer))
+        assert benchmark(crest, "direct", model=model, tasks="East_bridge/0").date_f1.item() == score
         assert "can't be resumed" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "def f(): return {}",
-        "def f(x={}): return x",
-        "def f(*, x={}): return x",
-        "K = [{{'a': {}}}]\ndef f(): return [k for _ in 'a' for k in K]",
-        "def g(n): return n and g(n - {})\ndef f(): return g(2)",
-        "f = (lambda k: lambda: k)({})",
-        "import functools\n@functools.cache\ndef f(): return {}",
-        "import contextlib\n@contextlib.contextmanager\ndef f(): yield {}",
-        "import numpy as np\nW = np.arange(5000) * (np.arange(5000) != 2500 + {})\ndef f(): return np.sum(W)",
-        "class A:\n def __call__(self): return self.k()\n @staticmethod\n def k(): return {}\nf = A()",
-        "class A:\n def __init__(self): self.k = {}\n def m(self): pass\nf = A().m",
-        "from ctls.graph.presets import PRESETS\nP = PRESETS['lexrank'].but(jump={} / 10)\ndef f(): return P",
-    ],
-)
-def test_any_change_to_a_function_changes_its_fingerprint(source):
-    def fingerprint(value):
-        exec(source.format(value), scope := {"__name__": "mine"})
-        return describe(scope["f"])
-
-    assert fingerprint(1) == fingerprint(1) != fingerprint(2)
-
-
-def test_our_fingerprint_follows_imports_and_data_files(tmp_path, monkeypatch):
-    files = {"a/top.py": "def f():\n from ..b import low", "b/low.py": "", "b/weights.json": "[]", "c/other.py": ""}
+def test_our_fingerprint_follows_imports_and_the_data_files_that_they_name(tmp_path, monkeypatch):
+    used = {
+        "a/top.py": "def f():\n from ..b.c import low",
+        "b/c/low.py": "names = 'weights.json', f'templates/{0}.txt'",
+        "b/c/weights.json": "[]",
+        "b/templates/prompt.txt": "",
+    }
+    files = used | {"b/c/other.py": "", "b/c/other.onnx": "", "report/templates/report.css": ""}
     write_files(tmp_path / "ctls", files)
     monkeypatch.setattr(fingerprints, "_PACKAGE", tmp_path / "ctls")
     for name in files:
-        before = code_fingerprint("a.top"), code_fingerprint()
+        before = code_fingerprint("a.top")
         (tmp_path / "ctls" / name).write_text(files[name] + "\n")
-        assert (code_fingerprint("a.top") == before[0]) == (name == "c/other.py") and code_fingerprint() != before[1]
+        assert (code_fingerprint("a.top") != before) == (name in used), name
 
 
-METHOD = """
-import os, signal
+def test_a_methods_fingerprint_has_every_data_file_of_its_layers_and_no_stylesheet():
+    package = Path(fingerprints.__file__).parents[1]
+    shipped = {file for file in package.rglob("*.*") if file.suffix not in (".py", ".pyc")}
+    modules = [("methods.registry", None), ("graph.summaries", None), ("benchmarks.runs", "benchmarks.systems")]
+    timelines, summaries, runner = (set(dependencies(*module)[0]) for module in modules)
+    assert {
+        file for file in shipped if file.relative_to(package).parts[0] in ("corpus", "models", "methods")
+    } <= timelines
+    assert not any("report" in file.relative_to(package).parts for file in timelines | summaries | runner)
+    assert package / "graph/growth.py" in summaries - runner and package / "methods/reacts.py" not in summaries | runner
 
-def method(articles, request):
-    from parts import tuning
-    print(request.topic, flush=True)
-    if os.environ.get("KILL") and request.topic == "North bridge" and request.dates == 2:
-        os.kill(os.getpid(), signal.SIGKILL)
-    return {article.published: [article.text] for article in articles[tuning.SKIP:] if article.id not in {"a", "b"}}
-"""
+
 RUN = """
-from ctls.benchmarks import runs
-runs.code_fingerprint = lambda module=None: "code"
-runs.benchmark("crest", "mine:method", predictions="out.jsonl")
+import os, signal, sys
+from ctls.benchmarks import runs, systems
+
+def summarize(documents, query, words, preset):
+    print(query, flush=True)
+    if sys.argv[1:] == [query]:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return documents[1].text
+
+systems.summarize = summarize
+runs.benchmark("crest", "lexrank", protocol="summary", predictions="out.jsonl")
 """
 
 
-def test_a_killed_run_resumes_to_the_same_rows_until_its_code_changes(crest, monkeypatch):
+def test_a_killed_run_resumes_in_another_process(crest, monkeypatch):
     monkeypatch.chdir(crest.parent)
-    write_files(Path(), {"mine.py": METHOD, "parts/tuning.py": "SKIP = 2"})
 
-    def run(kill=""):
-        monkeypatch.setenv("KILL", kill)
-        done = subprocess.run([sys.executable, "-B", "-c", RUN], capture_output=True, text=True)
+    def run(*fatal):
+        done = subprocess.run([sys.executable, "-c", RUN, *fatal], capture_output=True, text=True)
         return done.returncode, len(done.stdout.splitlines())
 
-    assert run(kill="yes") == (-signal.SIGKILL, 4)
-    assert run() == (0, 3)
-    resumed = rescore("out.jsonl")
-    Path("parts/tuning.py").write_text("SKIP = -3")  # other code, with the same effect
-    assert run() == (0, 6)
-    assert steady(rescore("out.jsonl")).equals(steady(resumed))
+    assert run("Focus on the lawsuit.") == (-signal.SIGKILL, 2)
+    assert run() == (0, 5)
+    whole = benchmark("crest", lambda documents, query, words: documents[1].text, protocol="summary")
+    assert rescore("out.jsonl").filter(like="rouge").equals(whole.filter(like="rouge"))
 
 
 def test_processes_give_the_same_rows(crest):
@@ -301,8 +299,10 @@ def test_processes_give_the_same_rows(crest):
 
 
 def test_a_topic_is_indexed_once_and_no_method_can_spoil_it(t17, monkeypatch):
-    indexed, make_records = [], store.make_records
-    monkeypatch.setattr(store, "make_records", lambda new, embedder: indexed.extend(new) or make_records(new, embedder))
+    indexed, make_records = [], indexing.make_records
+    monkeypatch.setattr(
+        indexing, "make_records", lambda new, embedder: indexed.extend(new) or make_records(new, embedder)
+    )
     benchmark(t17, lambda store, request: [] if store.remove(list(NEWS)) else None)
     assert all(days(benchmark(t17, stored))) and len(indexed) == len(NEWS)
 

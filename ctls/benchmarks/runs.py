@@ -5,7 +5,6 @@ __all__ = ['Subset', 'Job', 'predict_topic', 'benchmark']
 
 # %% ../../nbs/benchmarks/runs.ipynb #b8e0354e
 import json
-import secrets
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
@@ -23,7 +22,7 @@ from ..base.files import StrPath
 from ..base.parallel import ordered_map
 from ..base.progress import note, progress
 from .datasets import Dataset, SummaryTask, Task, Topic, load_dataset
-from .fingerprints import OpaqueError, code_fingerprint, commit, describe, describe_options, digest
+from .fingerprints import OpaqueError, code_fingerprint, commit, describe_options, digest
 from .oracle import MODEL_FREE, retrieve
 from .pools import indexed, runs_folder, sample
 from .predictions import Prediction, from_record, provenance, score_rows, to_record
@@ -130,22 +129,22 @@ def _chosen(dataset: Dataset, topics: Subset, tasks: Subset, seed: int) -> set[s
         "tasks", [task.id for topic in dataset.topics if topic.name in names for task in topic.tasks], tasks, seed
     )
 
-# %% ../../nbs/benchmarks/runs.ipynb #be0e1c4e
-def _fingerprint(job: Job) -> str:
-    system = job.system
-    try:
-        method = describe(system.function or system.method), describe_options(system.options)
-        models = describe_options({"oracle": job.oracle, "url": job.oracle_base_url, "embedder": system.embedder})
-    except OpaqueError as error:
-        note(f"This run can't be resumed: the method or an option holds {error}, which might change unnoticed.")
-        return secrets.token_hex(8)
-    return digest(code_fingerprint(), system.columns(), method, models, job.seed, job.articles)
-
-
+# %% ../../nbs/benchmarks/runs.ipynb #f56d5660
 def _task_files(job: Job, known: Mapping[str, Any]) -> dict[str, Path]:
-    """Where each task's prediction is kept. `known` has the provenance of each task."""
-    folder, key = runs_folder("tasks"), _fingerprint(job)
-    return {task: folder / f"{digest(key, task, columns)}.json" for task, columns in known.items()}
+    """Where each task's prediction is kept, if the job has a fingerprint. `known` has the provenance of each task."""
+    system = job.system
+    if system.module is None:
+        return {}
+    method = {"method": None if system.function else system.method, "options": system.options}
+    models = {"oracle": job.oracle, "url": job.oracle_base_url, "embedder": system.embedder}
+    try:
+        options = describe_options(method | models)
+    except OpaqueError as error:
+        note(f"This run can't be resumed: an option holds {error}, which might change unnoticed.")
+        return {}
+    code = code_fingerprint("benchmarks.runs", stop="benchmarks.systems"), code_fingerprint(system.module)
+    key = digest(code, system.columns(), options, job.seed, job.articles)
+    return {task: runs_folder("tasks") / f"{digest(key, task, columns)}.json" for task, columns in known.items()}
 
 # %% ../../nbs/benchmarks/runs.ipynb #df2de013
 def _predictions(job: Job, topics: Sequence[Topic], executor: Executor | None) -> Iterator[Prediction]:
@@ -171,7 +170,8 @@ def _run(
     run = job.system.columns() | {"seed": job.seed, "oracle": shown(job.oracle), "commit": commit()}
     for made in progress(_predictions(job, _only(dataset.topics, left), executor), "Tasks", len(left)):
         done[made.task] = replace(made, details={**known[made.task], **run, **made.details})
-        write_json_lines([to_record(done[made.task], dataset)], files[made.task])
+        if files:
+            write_json_lines([to_record(done[made.task], dataset)], files[made.task])
     return [(done[name], task) for name, task in tasks.items()]
 
 # %% ../../nbs/benchmarks/runs.ipynb #5b518c6f

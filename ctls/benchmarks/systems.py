@@ -85,6 +85,15 @@ class System:
         return self.method if callable(self.method) else None
 
     @property
+    def module(self) -> str | None:
+        """The module of ours that holds the method, such as "graph.summaries"; or None if it is the user's."""
+        if (function := self.function) is None:
+            return "methods.registry" if isinstance(self.method, str) and self.method in METHODS else "graph.summaries"
+        package, _, module = str(getattr(function, "__module__", "")).partition(".")
+        ours = package == "ctls" and getattr(inspect.getmodule(function), getattr(function, "__name__", ""), None)
+        return module if ours is function and not hasattr(function, "__wrapped__") else None
+
+    @property
     def needs_store(self) -> bool:
         return self.function is None or list(inspect.signature(self.function).parameters)[:1] == ["store"]
 

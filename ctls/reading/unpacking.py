@@ -20,10 +20,9 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Self
 
-from .charsets import check_encoding, find_encoding
-
 from ..base.errors import InputError
 from ..base.files import StrPath
+from .charsets import check_encoding, find_encoding
 from .ours import is_ours
 
 MB = 10**6

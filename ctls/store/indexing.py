@@ -122,7 +122,8 @@ def write_article(db: sqlite3.Connection, indexed: Indexed) -> bool:
     """Store an article, and say whether it was new."""
     digest = article_digest(indexed.article)
     values = (digest, indexed.wording, indexed.short, *to_columns(indexed.article))
-    insert = f"INSERT OR IGNORE INTO articles (digest, wording, short, {ARTICLE_COLUMNS}) VALUES ({', '.join('?' * len(values))})"
+    places = ", ".join("?" * len(values))
+    insert = f"INSERT OR IGNORE INTO articles (digest, wording, short, {ARTICLE_COLUMNS}) VALUES ({places})"
     is_new = bool(db.execute(insert, values).rowcount)
     write_derived(db, db.execute("SELECT key FROM articles WHERE digest = ?", (digest,)).fetchone()[0], indexed)
     return is_new

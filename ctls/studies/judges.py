@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .trials import shared_model
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
@@ -23,6 +22,7 @@ from ..models.embedders import load_embedder
 from ..models.hub import pretrained
 from .costs import empty_cache
 from .study import locate
+from .trials import shared_model
 
 
 def _pairs(topic: Topic) -> Iterator[dict[str, Any]]:
