@@ -25,7 +25,7 @@ def plain_generate(backend, prompt):
     """The answer and the first token's logits, as transformers gives them for this prompt alone."""
     import torch
 
-    ids = torch.tensor([encode(prompt.text, backend.tokenizer)])
+    ids = torch.tensor([encode(prompt, backend.tokenizer)])
     output = backend.model.generate(
         ids, max_new_tokens=prompt.max_tokens, do_sample=False, output_logits=True, return_dict_in_generate=True
     )
@@ -44,6 +44,17 @@ def test_replies_are_those_of_a_plain_generate_loop(tmp_path, kind):
             assert reply.yes == pytest.approx(yes_probability(logits, backend.tokenizer), abs=1e-3)
         else:
             assert reply.text == text
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2"])
+def test_examples_are_read_with_the_prompt_and_only_once(tmp_path, kind):
+    backend = Local(save_tiny_model(tmp_path, kind))
+    prompts = some_prompts(examples=(("a ferry today", "No"),))
+    for prompt, reply in backend.replies(prompts):
+        assert reply.text == plain_generate(backend, prompt)[0]
+    draft = backend._draft(prompts[0])
+    shared = backend.tokenizer.decode(draft.prompt[: draft.shared]).replace("<user> ", "").replace("<unk> ", "")
+    assert shared == f"a ferry today No {START}".strip()
 
 
 def test_a_probability_does_not_depend_on_the_batch_at_all(tmp_path):

@@ -20,7 +20,7 @@ from ctls.methods.direct import direct
 from ctls.methods.judges.reflection import Reflection
 from ctls.methods.matching import Neighbours
 from ctls.methods.prompting.answers import FIRST_EVENT, read_events, read_yes
-from ctls.methods.prompting.prompts import load_templates
+from ctls.methods.prompting.prompts import fill, load_templates
 from ctls.methods.prompting.rewriting import rewrite
 from ctls.methods.reacts import Stream, reacts
 from ctls.models.backends import Reply, Scripted
@@ -207,6 +207,7 @@ def test_a_folder_replaces_some_prompts_and_articles_stay_text(tmp_path):
         ("summary.txt", b"{constraint}", "{article} is missing"),
         ("summary.txt", b"{article} {constraint} {keyword}", "{keyword} is not one of"),
         ("summary.txt", b"\xff{article} {constraint}", "UTF-8"),
+        ("summary.txt", b"{article} {constraint}\n=== assistant ===\nNone", "needs a line '=== user ==='"),
         ("summary.md", b"{article} {constraint}", "not a folder with a prompt file"),
     ],
 )
@@ -214,6 +215,17 @@ def test_a_faulty_prompt_folder_is_refused(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=re.escape(cause)):
         load_templates(tmp_path)
+
+
+def test_a_file_without_turns_is_one_message_and_examples_of_either_form_fit(tmp_path):
+    def same_event():
+        return fill(load_templates(tmp_path)["same-event"], {"topic": "T"}, {"first": "A", "second": "B"})
+
+    (tmp_path / "examples-1.txt").write_text("----\nX and Y?\nNo\n")
+    assert not same_event().examples and "X and Y?\nNo\n\n# Topic\nT" in same_event().text
+    (tmp_path / "examples-1.txt").unlink()
+    (tmp_path / "same-event.txt").write_text("The same?\n{examples}\n{first} and {second}?")
+    assert [answer for _, answer in same_event().examples] == ["Yes", "No", "Yes"] and same_event().text == "A and B?"
 
 
 def test_direct_samples_by_seed_and_says_how_much_it_read(store):

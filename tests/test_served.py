@@ -1,68 +1,26 @@
 """The served back end, against a small server that misbehaves on request and against a real `transformers serve`."""
 
-import json
 import os
 import socket
 import subprocess
 import sys
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from mock_server import completion, failure, serving, text_of
+from scripted_news import REQUEST, news, script, store_of
 from tiny_models import save_tiny_model
 
-from ctls.base.errors import InputError, ModelError
+from ctls.base.errors import ContextError, InputError, ModelError
 from ctls.base.files import cache_folder
+from ctls.methods.direct import direct
+from ctls.methods.judges.reflection import Reflection
 from ctls.methods.prompting.answers import read_events, read_yes
+from ctls.methods.reacts import reacts
 from ctls.models.backends import Prompt
 from ctls.models.language import load_language_model
-
-
-def completion(content, finish="stop", prompt_tokens=7, **extra):
-    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": finish, **extra}
-    return 200, {"choices": [choice], "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 3}}
-
-
-def failure(status, message="trouble"):
-    return status, {"error": {"message": message}}
-
-
-def text_of(body):
-    return body["messages"][0]["content"]
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(body)
-        self.server.headers.append(str(self.headers))
-        status, answer = self.server.answer(body)
-        data = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
-        self.send_response(status)
-        headers = {"Content-Length": len(data), "Retry-After-Ms": 1, "Location": "/elsewhere"}
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    """A server on loopback that replies with `server.answer(body)`, and records what it is sent."""
-    monkeypatch.delenv("CTLS_API_KEY", raising=False)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.headers = [], []
-        server.answer = lambda body: completion(text_of(body).upper())
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.handle_error = lambda *arguments: None  # a client that timed out has hung up
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def ask(server, prompt=None, **options):
@@ -206,6 +164,119 @@ def test_an_overlong_prompt_is_reported_at_once(server):
     with pytest.raises(ModelError, match="context length is 512"):
         ask(server)
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        failure(400, "This model's maximum context length is 4096 tokens. Reduce the messages or max_tokens."),
+        failure(400, "the request exceeds the available context size, try increasing it"),
+        failure(413, "Request too large"),
+        (400, [{"error": {"message": "The input token count (9000) exceeds the maximum number of tokens allowed"}}]),
+        completion("None", prompt_tokens=8192),
+    ],
+)
+def test_an_overflow_is_known_however_it_is_worded(server, answer):
+    server.answer = lambda body: answer
+    with pytest.raises(ContextError):
+        ask(server, Prompt("Shut, at last. " * 2000))
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        failure(403, "You are not allowed to request logprobs from this model"),
+        (400, [{"error": {"message": 'Invalid JSON payload received. Unknown name "logprobs": Cannot find field.'}}]),
+        (400, [{"error": {"message": "Logprobs is not enabled for this model"}}]),
+    ],
+)
+def test_a_server_that_refuses_logprobs_is_asked_without(server, refusal):
+    server.answer = lambda body: refusal if "logprobs" in body or "top_logprobs" in body else completion("Yes")
+    assert read_yes(ask(server)) == 1 and len(server.requests) == 2
+
+
+@pytest.mark.parametrize("status", [400, 403, 500])
+def test_an_error_in_a_list_gives_its_cause(server, status):
+    server.answer = lambda body: (status, [{"error": {"message": "API key not valid"}}])
+    with pytest.raises(ModelError, match=f"{status}.*API key not valid"):
+        ask(server)
+
+
+def test_an_exhausted_budget_is_no_refusal_of_max_tokens(server):
+    server.answer = lambda body: failure(400, "Could not finish the message because max_tokens was reached.")
+    with pytest.raises(ModelError, match="--thinking"):
+        ask(server)
+    assert len(server.requests) == 1
+
+
+def chatting(body):
+    return completion(script(text_of(body)))
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16, but got 2 instead.",
+        "max_tokens must be at least 16",
+    ],
+)
+def test_a_gateway_that_refuses_a_low_limit_gets_its_least(server, message):
+    server.answer = lambda body: failure(400, message) if body["max_tokens"] < 16 else chatting(body)
+    result = reacts(store_of(news(8)), REQUEST, model=load_language_model("tiny", server.url, concurrency=1))
+    assert result.entries and not result.notes
+    assert sorted(request["max_tokens"] for request in server.requests)[:2] == [2, 16]
+
+
+def test_examples_are_earlier_turns_and_no_explanation_is_paid_for(server):
+    server.answer = lambda body: completion("Yes,", finish="length")
+    judge = Reflection(load_language_model("tiny", server.url))
+    assert judge.scores(["2021-04-12: Residents sue."], "bridge", "Focus on the lawsuits.") == [1]
+    [request] = server.requests
+    assert [message["role"] for message in request["messages"]] == ["user", "assistant"] * 2 + ["user"]
+    assert request["max_tokens"] == 2 and "lawsuits" in text_of(request) and "Lindqvist" not in text_of(request)
+
+
+@pytest.mark.parametrize("start", ["The event", "<think>"])
+def test_a_model_that_gives_its_verdict_last_is_heard_out(server, start):
+    server.answer = lambda body: completion(start, "length") if body["max_tokens"] == 2 else completion("Hm. No.")
+    reply = ask(server, Prompt("Is it?", yes_no=True))
+    assert read_yes(reply) == 0 and reply.prompt_tokens == 14
+
+
+FILTERS = [
+    (200, {"choices": [{"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
+    completion("2021-03-01: Shops sued over", finish="content_filter"),
+    (400, {"error": {"code": "content_filter", "message": "The response was filtered."}}),
+]
+
+
+@pytest.mark.parametrize("filtered", FILTERS)
+@pytest.mark.parametrize("method", [reacts, direct])
+def test_a_filtered_article_is_counted_and_named(server, method, filtered):
+    answer = chatting if method is reacts else lambda body: completion("2021-03-01: Shops sued over the bridge.")
+    server.answer = lambda body: filtered if "witness 5." in text_of(body) else answer(body)
+    result = method(store_of(news(8)), REQUEST, model=load_language_model("tiny", server.url))
+    assert result.entries and "a005" not in {source.id for entry in result.entries for source in entry.sources}
+    assert "content filter withheld 1 of the" in result.notes[0] and result.notes[0].endswith(": a005.")
+
+
+@pytest.mark.parametrize("method", [reacts, direct])
+def test_a_filter_that_lets_nothing_through_is_a_failure(server, method):
+    server.answer = lambda body: FILTERS[0]
+    with pytest.raises(ModelError, match="content filter"):
+        method(store_of(news(8)), REQUEST, model=load_language_model("tiny", server.url))
+    assert len(server.requests) <= 8
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "ALL_PROXY"])
+def test_a_request_to_this_machine_goes_through_no_proxy(server, monkeypatch, variable, host):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with serving() as proxy:
+        monkeypatch.setenv(variable, proxy.url.removesuffix("/v1"))
+        load_language_model("tiny", server.url.replace("127.0.0.1", host))([Prompt("Why?")])
+    assert len(server.requests) == 1 and not proxy.requests
 
 
 def test_a_redirect_is_not_followed(server):

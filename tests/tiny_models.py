@@ -7,6 +7,7 @@ _KINDS = {
     "llama": {**_SIZES, "num_key_value_heads": 2, "initializer_range": 0.5},
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 64, "initializer_range": 0.5},
     "mistral": {**_SIZES, "num_key_value_heads": 2, "initializer_range": 0.5, "sliding_window": 4},
+    "bert": {**_SIZES, "initializer_range": 0.5},
     "t5": {"d_model": 32, "d_ff": 64, "d_kv": 8, "num_layers": 2, "initializer_factor": 5.0},
 }
 
@@ -15,7 +16,7 @@ def save_tiny_model(folder, kind="llama", seed=0):
     """Write a model of that architecture to `folder`, with a tokenizer of whole words, and return its name."""
     import torch
     from tokenizers import Tokenizer, models, pre_tokenizers
-    from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedTokenizerFast
+    from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedTokenizerFast
 
     words = Tokenizer(models.WordLevel({word: number for number, word in enumerate(WORDS)}, unk_token="<unk>"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
@@ -25,5 +26,7 @@ def save_tiny_model(folder, kind="llama", seed=0):
     ids = {"pad_token_id": 0, "eos_token_id": 1, "bos_token_id": 0, "decoder_start_token_id": 0}
     config = AutoConfig.for_model(kind, vocab_size=len(WORDS), **ids, **_KINDS[kind])
     torch.manual_seed(seed)
-    (AutoModelForSeq2SeqLM if kind == "t5" else AutoModelForCausalLM).from_config(config).save_pretrained(folder)
+    {"t5": AutoModelForSeq2SeqLM, "bert": AutoModel}.get(kind, AutoModelForCausalLM).from_config(
+        config
+    ).save_pretrained(folder)
     return str(folder)

@@ -16,9 +16,10 @@ from ..events.events import Entry
 from ..events.results import Candidate, Fate, Request, Result
 from .outcome import choose
 from .prompting.answers import Reading, Tally, read_events
+from .prompting.filters import filter_note, past_filter
 from .prompting.grounding import ground, present
 from .prompting.prompts import fill, load_templates, spare_tokens, subject
-from ..models.backends import Prompt
+from ..models.backends import Prompt, Reply
 from ..models.language import LanguageModel
 from ..models.usage import meter
 from ..store.store import Store
@@ -89,12 +90,16 @@ def direct(
     if not pool:
         return Result(request, entries=())
     shown = sample_articles(pool, model, spare_tokens(_prompt(template, [], request, model), model), seed)
-    [reply] = model([_prompt(template, shown.values(), request, model)], "Writing the timeline")
+
+    def ask(articles: Sequence[Article]) -> Reply:
+        return model([_prompt(template, map(shown.__getitem__, articles), request, model)], "Writing the timeline")[0]
+
+    reply, read, filtered = past_filter(list(shown), ask)
     reading, tally = read_events(reply), Tally("answers", "they were left out")
     tally.count([reply], [reading.readable])
     tally.check(model.name)
-    entries, refused = _sift(reading, list(shown), request)
-    notes = []
+    entries, refused = _sift(reading, read, request)
+    notes = list(filter_note("of the articles, which were left out", [article.id for article in filtered]))
     if len(shown) < len(pool):
         notes.append(f"The model read {len(shown):,} of {len(pool):,} articles: no more fit its context.")
     if reading.other_lines:

@@ -75,7 +75,7 @@ class Stream:
         prompts = [self._summary_prompt(present(article, self.model, room)) for article in articles]
         replies = self.model(prompts, "Summarising")
         readings, events = list(map(read_events, replies)), []
-        self._summaries.count(replies, (reading.readable for reading in readings))
+        self._summaries.count(replies, (reading.readable for reading in readings), [each.id for each in articles])
         for article, reading in zip(articles, readings, strict=True):
             if reading.declined or not reading.events:
                 continue

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Prompt', 'Reply', 'Backend', 'estimated_token_ends', 'Scripted']
 
-# %% ../../nbs/models/backends.ipynb #23ac5997
+# %% ../../nbs/models/backends.ipynb #daf4fb09
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class Prompt:
-    """A question, and how much of an answer is wanted.
+    """A question, and how much of an answer is wanted. `examples` are earlier questions, each with its answer.
 
-    `yes_no` asks for the probability of "Yes". The other two fields let a back end save work: the first `shared`
+    `yes_no` asks for the probability of "Yes". Two fields let a back end save work: the examples and the first `shared`
     characters of `text` recur in other prompts, and nothing is read beyond a match of the pattern `until`.
     """
 
@@ -23,14 +23,26 @@ class Prompt:
     yes_no: bool = False
     shared: int = 0
     until: str | None = None
+    examples: tuple[tuple[str, str], ...] = ()
 
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The prompt as a chat."""
+        turns = [*(turn for example in self.examples for turn in example), self.text]
+        return [{"role": "assistant" if place % 2 else "user", "content": turn} for place, turn in enumerate(turns)]
 
+    @property
+    def whole(self) -> str:
+        """The prompt as one text, for a model that knows no chat."""
+        return "".join(f"{question}\n{answer}\n\n########\n" for question, answer in self.examples) + self.text
+
+# %% ../../nbs/models/backends.ipynb #5ef0c9e4
 @dataclass(frozen=True)
 class Reply:
     """`text` is None if a server sent no content, and `cut` if it ran into the token limit.
 
     `yes` is the probability of "Yes" against "No", where the back end knows it. `seconds` is this reply's share of the
-    time that was spent waiting.
+    time that was spent waiting. `filtered` says that the server's content filter withheld the answer.
     """
 
     text: str | None
@@ -39,6 +51,7 @@ class Reply:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     seconds: float = 0.0
+    filtered: bool = False
 
 # %% ../../nbs/models/backends.ipynb #5d2fce9b
 class Backend(Protocol):
@@ -88,6 +101,6 @@ class Scripted:
 
     def replies(self, prompts: Sequence[Prompt]) -> Iterator[tuple[Prompt, Reply]]:
         for prompt in prompts:
-            text = self.script(prompt.text)
-            read, written = (len(self.token_ends(part)) for part in (prompt.text, text))
+            text = self.script(prompt.whole)
+            read, written = (len(self.token_ends(part)) for part in (prompt.whole, text))
             yield prompt, Reply(text, prompt_tokens=read, completion_tokens=written)

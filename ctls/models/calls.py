@@ -21,7 +21,8 @@ from .usage import Usage
 # %% ../../nbs/models/calls.ipynb #b7e41f5e
 def call_key(identity: str, prompt: Prompt) -> str:
     """What the reply to `prompt` is filed under."""
-    return hashlib.sha256(json.dumps([identity, asdict(prompt)]).encode()).hexdigest()
+    fields = {name: value for name, value in asdict(prompt).items() if value != ()}
+    return hashlib.sha256(json.dumps([identity, fields]).encode()).hexdigest()
 
 # %% ../../nbs/models/calls.ipynb #cfd246cb
 @contextmanager

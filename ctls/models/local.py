@@ -7,7 +7,10 @@ __all__ = ['encode', 'yes_probability', 'Local']
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,14 +22,18 @@ if TYPE_CHECKING:
     from ctls.models.decoding import Draft
 
 # %% ../../nbs/models/local.ipynb #623c0085
-def encode(text: str, tokenizer: Any) -> list[int]:
-    """The tokens of `text` as a user's message that awaits an answer."""
-    for token in tokenizer.added_tokens_decoder.values():
-        if token.special:
-            text = text.replace(token.content, f"{token.content[0]} {token.content[1:]}")
+def encode(prompt: Prompt, tokenizer: Any) -> list[int]:
+    """The tokens of `prompt` as a chat that awaits an answer."""
+
+    def as_text(text: str) -> str:
+        for token in tokenizer.added_tokens_decoder.values():
+            if token.special:
+                text = text.replace(token.content, f"{token.content[0]} {token.content[1:]}")
+        return text
+
     if not tokenizer.chat_template:
-        return tokenizer.encode(text)
-    chat = [{"role": "user", "content": text}]
+        return tokenizer.encode(as_text(prompt.whole))
+    chat = [message | {"content": as_text(message["content"])} for message in prompt.messages]
     return tokenizer.apply_chat_template(chat, add_generation_prompt=True, enable_thinking=False, return_dict=False)
 
 # %% ../../nbs/models/local.ipynb #1df49690
@@ -118,10 +125,10 @@ class Local:
         positions = getattr(self.config.get_text_config(), "max_position_embeddings", None)
         limits = [limit for limit in (self.context, positions) if limit]
         context = min(limits or [self.tokenizer.model_max_length, _USUAL_CONTEXT])
-        return context - len(encode("", self.tokenizer)) - (0 if self.config.is_encoder_decoder else max_tokens)
+        return context - len(encode(Prompt(""), self.tokenizer)) - (0 if self.config.is_encoder_decoder else max_tokens)
 
     def replies(self, prompts: Sequence[Prompt]) -> Iterator[tuple[Prompt, Reply]]:
-        sizes = [len(self.token_ends(prompt.text)) + prompt.max_tokens for prompt in prompts]
+        sizes = [len(self.token_ends(prompt.whole)) + prompt.max_tokens for prompt in prompts]
         for batch in _batches(sizes, self.concurrency):
             drafts = {self._draft(prompts[index]): prompts[index] for index in batch}
             start = last = time.perf_counter()
@@ -134,8 +141,9 @@ class Local:
     def _draft(self, prompt: Prompt) -> "Draft":
         from ctls.models.decoding import Draft
 
-        tokens, start = encode(prompt.text, self.tokenizer), encode(prompt.text[: prompt.shared], self.tokenizer)
-        shared = next((at for at, pair in enumerate(zip(tokens[:-1], start, strict=False)) if pair[0] != pair[1]), 0)
+        tokens = encode(prompt, self.tokenizer)
+        start = encode(replace(prompt, text=prompt.text[: prompt.shared]), self.tokenizer)
+        shared = sum(takewhile(bool, map(eq, tokens[:-1], start)))
         ends = self.model.generation_config.eos_token_id
         ends = {self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
 

@@ -7,16 +7,21 @@ __all__ = ['api_key', 'Served']
 import math
 import os
 import re
+import ssl
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..base.errors import InputError, ModelError
+from ..base.errors import ContextError, InputError, ModelError
 from ..base.progress import note
 from ..corpus.sentences import one_line
 from .backends import Prompt, Reply, estimated_token_ends
+from .completions import read_completion
+from .dialects import FILTERED, OVERFLOW, RAN_OUT, parameters, refused_by
 
 # %% ../../nbs/models/served.ipynb #23dfd191
 def _checked_url(base_url: str) -> str:
@@ -44,59 +49,21 @@ def api_key(base_url: str, environment: Mapping[str, str]) -> str:
             return key
     return ""
 
-# %% ../../nbs/models/served.ipynb #c45919f9
-_NEGOTIABLE = ("max_tokens", "temperature", "logprobs")
-
-
-def _parameters(prompt: Prompt, thinking: int, refused: frozenset[str]) -> dict[str, Any]:
-    limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
-    parameters: dict[str, Any] = {limit: prompt.max_tokens + thinking}
-    if "temperature" not in refused:
-        parameters["temperature"] = 0
-    if prompt.yes_no and "logprobs" not in refused:
-        parameters |= {"logprobs": True, "top_logprobs": 5}
-    return parameters
-
-
-def _refused_by(message: str) -> set[str]:
-    """The parameters that an error objects to. An overlong prompt's error may name `max_tokens`, but is no refusal."""
-    if re.search(r"context|too large", message, re.IGNORECASE):
-        return set()
-    return {name for name in _NEGOTIABLE if name in message}
-
-# %% ../../nbs/models/served.ipynb #eea9238a
-def _after_thinking(content: str) -> str:
-    return content.rpartition("</think>")[2].partition("<think>")[0].strip()
-
-# %% ../../nbs/models/served.ipynb #4012debf
-def _yes_probability(choice: Mapping[str, Any]) -> float | None:
-    tokens = (choice.get("logprobs") or {}).get("content")
-    mass = {"yes": 0.0, "no": 0.0}
-    if not tokens or tokens[0]["token"].strip().lower() not in mass:
-        return None
-    for option in tokens[0].get("top_logprobs") or ():
-        if (word := option["token"].strip().lower()) in mass:
-            mass[word] += math.exp(option["logprob"])
-    return mass["yes"] / total if (total := sum(mass.values())) else None
-
-# %% ../../nbs/models/served.ipynb #a199818d
-_SMALLEST_CONTEXT = 256
-
-
-def _read_completion(completion: Mapping[str, Any], prompt: Prompt, seconds: float) -> Reply:
-    choice, usage = completion["choices"][0], completion.get("usage") or {}
-    text, cut = _after_thinking(choice["message"].get("content") or ""), choice.get("finish_reason") == "length"
-    read, written = (int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
-    if cut and not text:
-        raise ModelError("its tokens ran out before it answered; if it reasons first, allow for that with --thinking")
-    if _SMALLEST_CONTEXT <= read < 0.9 * len(prompt.text.split()):
-        raise ModelError(f"it read only {read:,} tokens of a longer prompt; raise its context, or lower --context")
-    return Reply(text or None, _yes_probability(choice), cut, read, written, seconds)
+# %% ../../nbs/models/served.ipynb #b911f814
+def _is_this_machine(base_url: str) -> bool:
+    host = (urlsplit(base_url).hostname or "").rstrip(".")
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return f".{host}".endswith(".localhost")
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
 
 # %% ../../nbs/models/served.ipynb #97a9d976
 _RETRIES = 4
 _USUAL_CONTEXT = 4096  # Ollama's default, and the least that is in common use
 _TEMPLATE_TOKENS = 64  # for what the server's chat template puts around a prompt
+_VERDICT_TOKENS = 2
 
 
 class Served:
@@ -142,28 +109,48 @@ class Served:
             client.close()
         if failures:
             cause = _cause(failures[0], key)
-            raise ModelError(f"{self.name} at {self.base_url} failed: {cause}. Finished calls are kept.")
+            kind = ContextError if isinstance(failures[0], ContextError) else ModelError
+            raise kind(f"{self.name} at {self.base_url} failed: {cause}. Finished calls are kept.")
 
     def _ask(self, client: Any, prompt: Prompt) -> Reply:
-        from openai import BadRequestError, UnprocessableEntityError
+        start, brief = time.perf_counter(), prompt.yes_no and not self.thinking and prompt.max_tokens > _VERDICT_TOKENS
+        reply = self._request(client, prompt, _VERDICT_TOKENS if brief else prompt.max_tokens + self.thinking)
+        if brief and reply.cut and not re.match(r"(?i)\W*(?:yes|no)\b(?! doubt)", reply.text or ""):
+            first, reply = reply, self._request(client, prompt, prompt.max_tokens)
+            read, written = first.prompt_tokens + reply.prompt_tokens, first.completion_tokens + reply.completion_tokens
+            reply = replace(reply, prompt_tokens=read, completion_tokens=written)
+        if reply.cut and not reply.text:
+            raise ModelError(
+                "its tokens ran out before it answered; if it reasons first, allow for that with --thinking"
+            )
+        return replace(reply, seconds=(time.perf_counter() - start) / self.concurrency)
 
-        refused, start = self._refused, time.perf_counter()
+    def _request(self, client: Any, prompt: Prompt, tokens: int) -> Reply:
+        from openai import APIStatusError
+
+        sent = parameters(tokens, prompt.yes_no, self._refused)
         try:
             response = client.chat.completions.with_raw_response.create(
-                model=self.name,
-                messages=[{"role": "user", "content": prompt.text}],
-                **_parameters(prompt, self.thinking, refused),
+                model=self.name, messages=prompt.messages, **sent
             )
-        except (BadRequestError, UnprocessableEntityError) as error:
-            if not (newly := _refused_by(str(error)) - refused):
+        except APIStatusError as error:
+            body = error.response.text
+            if error.status_code not in (400, 403, 413, 422):
                 raise
-            if "temperature" in newly - self._refused:
+            if FILTERED.search(body):
+                return Reply(None, filtered=True)
+            if RAN_OUT.search(body):
+                return Reply(None, cut=True)
+            if OVERFLOW.search(body):
+                raise ContextError(f"HTTP {error.status_code} {body}") from None
+            if not (refused := refused_by(body, sent)):
+                raise
+            if "temperature" in refused - self._refused:
                 note(f"{self.name} takes no temperature, so its answers may vary.")
-            self._refused |= newly
-            return self._ask(client, prompt)
+            self._refused |= refused
+            return self._request(client, prompt, tokens)
         try:
-            seconds = (time.perf_counter() - start) / self.concurrency
-            return _read_completion(response.http_response.json(), prompt, seconds)
+            return read_completion(response.http_response.json(), prompt)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise ModelError(f"it sent no chat completion, but {response.http_response.text}") from error
 
@@ -174,21 +161,24 @@ def _client(base_url: str, key: str, timeout: float) -> Any:
     key, private = key or "none", ["OpenAI-Organization", "OpenAI-Project"]
     private += re.findall(r"^\s*([^:\n]+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.MULTILINE)
     headers: dict[str, Any] = {} if _is_openai(base_url) else dict.fromkeys(private, openai.Omit())
+    direct: dict[str, Any] = {}
+    if _is_this_machine(base_url):
+        direct = {"trust_env": False, "verify": ssl.create_default_context()}  # which still reads SSL_CERT_FILE
     return openai.OpenAI(
         base_url=base_url,
         api_key=key,
         default_headers=headers | {"Authorization": f"Bearer {key}"},
         timeout=timeout,
         max_retries=_RETRIES,
-        http_client=openai.DefaultHttpxClient(follow_redirects=False),
+        http_client=openai.DefaultHttpxClient(follow_redirects=False, **direct),
     )
 
 
 def _cause(error: Exception, key: str) -> str:
     """Why a request failed, on one short line without the key."""
     cause = str(error)
-    if (status := getattr(error, "status_code", None)) and str(status) not in cause:
-        cause = f"HTTP {status} {cause}"
-    elif not status and error.__cause__:
+    if (response := getattr(error, "response", None)) is not None:
+        cause = f"HTTP {response.status_code} {response.text}"
+    elif error.__cause__:
         cause = f"{cause} ({error.__cause__})"
     return one_line(cause.replace(key, "[key]") if key else cause)[:400].rstrip(".")

@@ -19,7 +19,7 @@ from ...events.records import MAX_TERMS, VECTOR_SCALE, Records, has_trait, term_
 from ...events.results import Request
 from .weights import Signals, Weights, weigh
 from ..constraints import Constraint
-from ...models.embedders import DEFAULT_EMBEDDER, Vectors, unit_rows
+from ...models.embedders import DEFAULT_EMBEDDER, Vectors, embed_queries, unit_rows
 from ...store.store import Scan, Store
 
 _CHUNK = 4096
@@ -92,7 +92,7 @@ _FEEDBACK = 10
 def suitability(store: Store, scan: Scan, topic: str, subject: str, centre: Vectors) -> Signals:
     """The signals of each passage that compare it with the constraint's `subject`."""
     records, of_topic = scan.records, set(terms(topic))
-    whole, part = store.embedder([subject, without_terms_of(subject, topic)])
+    whole, part = embed_queries(store.embedder, [subject, without_terms_of(subject, topic)])
     similar, particularly = _cosines(records, np.array([whole, unit_rows(part - (part @ centre) * centre)]))
     wanted = [word for word in words(subject) if word not in STOP_WORDS and stem(word) not in of_topic]
     holding = _holding(records, [stem(word) for word in wanted])

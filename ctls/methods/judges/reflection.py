@@ -39,13 +39,13 @@ class Reflection:
             fill(self.template, fixed, {"event": shorten(event, room, self.model)}, max_tokens=_MAX_TOKENS, yes_no=True)
             for event in events
         ]
-        verdicts = self.tally.verdicts(self.model(prompts, "Reflecting"))
+        verdicts = self.tally.verdicts(self.model(prompts, "Reflecting"), [event[:40] for event in events])
         return [UNDECIDED if yes is None else yes for yes in verdicts]
 
     def __call__(self, events: Sequence[str], topic: str | None, constraint: str) -> NDArray[np.float64]:
         """The same scores, with a note if some verdicts were unreadable, and an error if all so far were."""
-        unreadable = self.tally.unreadable
+        failed = self.tally.failed
         scores = self.scores(events, topic, constraint)
-        if self.tally.unreadable > unreadable:
+        if self.tally.failed > failed:
             self.tally.report(self.model.name)
         return np.array(scores, np.float64)

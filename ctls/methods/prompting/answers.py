@@ -6,13 +6,14 @@ __all__ = ['FIRST_EVENT', 'whole_lines', 'says_nothing', 'Reading', 'read_events
 # %% ../../../nbs/methods/prompting/answers.ipynb #67e09c3f
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from ...base.errors import UnreadableError
 from ...base.progress import note
 from ...corpus.mentions import find_dates
 from ...corpus.sentences import one_line
+from .filters import filter_note
 from ...models.backends import Reply
 
 # %% ../../../nbs/methods/prompting/answers.ipynb #a54a8c00
@@ -106,30 +107,39 @@ class Tally:
     asked: int = 0
     unreadable: int = 0
     example: str = ""
+    filtered: list[str] = field(default_factory=list)
 
-    def count(self, replies: Sequence[Reply], readable: Iterable[bool]) -> None:
-        """Add these replies, each of which was `readable` or not."""
-        failed = [reply for reply, was_read in zip(replies, readable, strict=True) if not was_read]
+    def count(self, replies: Sequence[Reply], readable: Iterable[bool], names: Sequence[str] = ()) -> None:
+        """Add these replies, each of which was `readable` or not. `names` say what each was about."""
+        failed = [reply for reply, read in zip(replies, readable, strict=True) if not (read or reply.filtered)]
         self.asked += len(replies)
         self.unreadable += len(failed)
+        self.filtered += [names[place] if names else "" for place, reply in enumerate(replies) if reply.filtered]
         self.example = self.example or next(filter(None, (one_line(reply.text or "")[:80] for reply in failed)), "")
 
-    def verdicts(self, replies: Sequence[Reply]) -> list[float | None]:
+    def verdicts(self, replies: Sequence[Reply], names: Sequence[str] = ()) -> list[float | None]:
         """`read_yes` of each reply, counted."""
         verdicts = list(map(read_yes, replies))
-        self.count(replies, (yes is not None for yes in verdicts))
+        self.count(replies, (yes is not None for yes in verdicts), names)
         return verdicts
+
+    @property
+    def failed(self) -> int:
+        return self.unreadable + len(self.filtered)
 
     def check(self, model: str) -> None:
         """Raise if there were answers, and none was readable."""
-        if self.asked and self.unreadable == self.asked:
+        if self.asked and self.failed == self.asked:
             sample = f"one began {self.example!r}" if self.example else "they were empty"
-            raise UnreadableError(f"none of the {self.kind} of {model} could be read ({self.asked:,} in all); {sample}")
+            cause = sample if self.unreadable else "the server's content filter withheld them"
+            raise UnreadableError(f"none of the {self.kind} of {model} could be read ({self.asked:,} in all); {cause}")
 
     @property
     def notes(self) -> tuple[str, ...]:
-        message = f"{self.unreadable:,} of the model's {self.asked:,} {self.kind} could not be read; {self.outcome}."
-        return (message,) if self.unreadable else ()
+        of_all = f"of the model's {self.asked:,} {self.kind}"
+        unreadable = f"{self.unreadable:,} {of_all} could not be read; {self.outcome}."
+        filtered = filter_note(f"{of_all}; {self.outcome}", self.filtered)
+        return (unreadable,) * bool(self.unreadable) + filtered
 
     def report(self, model: str) -> None:
         """Raise if no answer was readable, and tell the user if some were not."""

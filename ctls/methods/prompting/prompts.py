@@ -17,6 +17,7 @@ from ...models.language import LanguageModel
 
 # %% ../../../nbs/methods/prompting/prompts.ipynb #1b9759a0
 _FIELD = re.compile(r"\{(\w+)\}")
+_TURN = re.compile(r"\s*^=== (assistant|user) ===\s*", re.MULTILINE)
 _FIELDS = {  # those that a template must have, and those that it may
     "summary": ({"article", "constraint"}, {"topic"}),
     "reflection": ({"event", "constraint"}, {"topic"}),
@@ -35,6 +36,9 @@ def _read_template(path: Path) -> str:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path}: can't be read as UTF-8 text ({error})") from error
+    roles = _TURN.findall(text)
+    if roles != ["assistant", "user"] * (len(roles) // 2):
+        raise InputError(f"{path}: each line '=== assistant ===' needs a line '=== user ===' after its answer")
     if path.stem in _FIELDS:
         found, (needed, optional) = set(_FIELD.findall(text)), _FIELDS[path.stem]
         if unknown := found - needed - optional:
@@ -64,8 +68,10 @@ def fill(template: str, fixed: Mapping[str, object], own: Mapping[str, object], 
     def filled(text: str) -> str:
         return _FIELD.sub(lambda field: str(values.get(field[1], field[0])), text)
 
-    start = next((field.start() for field in _FIELD.finditer(template) if field[1] in own), 0)
-    return Prompt(filled(template), shared=len(filled(template[:start])), **settings)
+    *earlier, last = _TURN.split(template)[::2]
+    examples = tuple(zip(map(filled, earlier[::2]), map(filled, earlier[1::2]), strict=True))
+    start = next((field.start() for field in _FIELD.finditer(last) if field[1] in own), 0)
+    return Prompt(filled(last), shared=len(filled(last[:start])), examples=examples, **settings)
 
 # %% ../../../nbs/methods/prompting/prompts.ipynb #1ea1d812
 def subject(topic: str | None, constraint: str | None) -> dict[str, str]:
@@ -74,11 +80,12 @@ def subject(topic: str | None, constraint: str | None) -> dict[str, str]:
 
 # %% ../../../nbs/methods/prompting/prompts.ipynb #675b75e9
 _LEAST_ROOM = 48
+_EXAMPLE_TOKENS = 8  # for the marks around its two turns
 
 
 def spare_tokens(blank: Prompt, model: LanguageModel) -> int:
     """How many tokens may be filled into `blank`, a prompt whose own fields are empty."""
-    spare = model.room(blank.max_tokens) - len(model.token_ends(blank.text))
+    spare = model.room(blank.max_tokens) - len(model.token_ends(blank.whole)) - _EXAMPLE_TOKENS * len(blank.examples)
     if spare < _LEAST_ROOM:
         raise InputError(f"the context of {model.name} is too small: the prompt alone fills it")
     return spare

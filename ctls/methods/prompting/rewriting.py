@@ -57,7 +57,7 @@ def rewrite(
         tuple(_written(reply, entry)[: request.sentences]) for reply, entry in zip(replies, entries, strict=True)
     ]
     tally = Tally("rewritten entries", "those quote the articles instead")
-    tally.count(replies, map(bool, written))
+    tally.count(replies, map(bool, written), [str(entry.date) for entry in entries])
     tally.report(model.name)
     return tuple(
         replace(entry, sentences=sentences, written=True) if sentences else entry
