@@ -9,7 +9,7 @@ import yaml
 from ctls.base.errors import ModelError
 from ctls.models.backends import Scripted
 from ctls.models.calls import CachedModel
-from ctls.studies import timelines
+from ctls.studies import trials
 from ctls.studies.study import run_systems, start_study
 
 ROOT = Path(__file__).parents[1]
@@ -110,8 +110,8 @@ def test_missing_data_is_named_with_its_source():
 
 def test_an_unreadable_answer_scores_zero_but_a_failing_model_stops_the_run(monkeypatch):
     def direct(script):
-        monkeypatch.setattr(timelines, "shared_model", lambda *_: CachedModel(Scripted(script)))
-        system = {"direct": timelines.paper_systems("script")["direct"]}
+        monkeypatch.setattr(trials, "shared_model", lambda *_: CachedModel(Scripted(script)))
+        system = {"direct": trials.paper_systems("script")["direct"]}
         return run_systems("data/demo/crest", system, tasks=1, articles=2, resume=False)
 
     def fail(prompt):
