@@ -58,7 +58,10 @@ class Event:
 
 @dataclass(frozen=True)
 class Entry:
-    """A line of a timeline. `support` counts distinct articles; `written` says that a model wrote the sentences."""
+    """A line of a timeline. `support` counts distinct articles; `written` says that a model wrote the sentences.
+
+    `edited` names what the user changed: "date", "text" or both. An entry that the user added has no sources.
+    """
 
     date: date
     sentences: tuple[str, ...]
@@ -66,6 +69,7 @@ class Entry:
     support: int
     date_from: str | None = None
     written: bool = False
+    edited: tuple[str, ...] = ()
 
 # %% ../../nbs/events/events.ipynb #84defa68
 def by_day(entries: Iterable[Entry]) -> dict[date, tuple[str, ...]]:

@@ -55,6 +55,7 @@ class Fate(StrEnum):
     REPEAT = "repeat"
     SAME_DAY = "same day"
     LIMIT = "limit"
+    REJECTED = "rejected"
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Candidate:
     """An event that a method weighed. `dropped` says what refused it, or is None if it became an entry.
 
     Where it has sources, `entry` is what it became or would have, and `events` are some reports of it, the best first.
+    `kept` says that it is an entry by the user's decision, whatever the method made of it.
     """
 
     date: date
@@ -70,6 +72,7 @@ class Candidate:
     dropped: Fate | None = None
     entry: Entry | None = field(default=None, repr=False)
     events: tuple[Event, ...] = field(default=(), repr=False)
+    kept: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ class Report:
     read: int = 0
     skipped: Mapping[str, int] = field(default_factory=dict)
     coverage: Mapping[date, int] = field(default_factory=dict)
+    title: str | None = None  # the heading, if it is not the topic
 
     @property
     def used(self) -> int:

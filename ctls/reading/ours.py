@@ -12,9 +12,10 @@ from ..base.files import is_database
 
 _USED = rb"\d articles? used(?: \(skipped: [^)\n]*\))?\."
 _NO_ENTRY = rb"\nNo event was found(?: that meets this constraint)?\.\r?\n|" + _USED + rb"\s*\Z"
+_GROUNDS = rb"(?:Day [^\n]*; [\d,]+ articles?|Added by the editor)"
 _MARKS = {
-    "text": rb"[^\n]+\n=+\r?\n(?s:.*)(?:\n {12}\[Day [^\n]*; [\d,]+ articles?[];]|" + _NO_ENTRY + b")",
-    "markdown": rb"# [^\n]+\n\r?\n## (?s:.*)(?:\n\*Day [^\n]*; [\d,]+ articles?[.;]|" + _NO_ENTRY + b")",
+    "text": rb"[^\n]+\n=+\r?\n(?s:.*)(?:\n {12}\[" + _GROUNDS + b"[];]|" + _NO_ENTRY + b")",
+    "markdown": rb"# [^\n]+\n\r?\n## (?s:.*)(?:\n\*" + _GROUNDS + b"[.;]|" + _NO_ENTRY + b")",
     "html": rb'<(?s:.*)div class="ctls tex2jax_ignore',
     "json": rb'\{\s*"topic":\s*(?:null|"(?:[^"\\]|\\.)*"),(?s:.*)"timelines":\s*\[',
     "csv": rb"\W*topic\W+constraint\W+date\W+text\W+date_from\b",

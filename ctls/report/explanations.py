@@ -43,6 +43,7 @@ _MEANINGS = {
     Fate.OTHER_EPISODE: "not the first, second or last one, as was asked",
     Fate.PERIOD: "outside the days asked for",
     Fate.REFLECTION: "judged not to meet the constraint",
+    Fate.REJECTED: "dropped by the editor",
     Fate.REPEAT: "already told by a better entry",
     Fate.SAME_DAY: "its day has a better entry",
     Fate.SHORTLIST: "scored too low to be judged",

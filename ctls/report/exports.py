@@ -49,6 +49,7 @@ def _entry_record(entry: Entry) -> dict[str, Any]:
         "date_from": entry.date_from,
         "sentences": entry.sentences,
         "written": entry.written,
+        "edited": list(entry.edited),
         "support": entry.support,
         "sources": [_source_record(source) for source in entry.sources],
     }
@@ -73,6 +74,7 @@ def to_json(report: Report, explain: bool = False) -> str:
     return json_text(
         {
             "topic": report.topic,
+            **({"title": report.title} if report.title else {}),
             "timelines": [_result_record(result, explain) for result in report.results],
             "articles": {"read": report.read, "used": report.used, "skipped": dict(report.skipped)},
             "usage": asdict(report.usage),
@@ -90,13 +92,25 @@ def to_json_lines(report: Report) -> str:
     return timeline_lines(by_day(result.entries) for result in report.results)
 
 # %% ../../nbs/report/exports.ipynb #3edc05ab
-COLUMNS = ("topic", "constraint", "date", "text", "date_from", "written", "support", *_SOURCE_FIELDS, "sources")
+COLUMNS = (
+    "topic",
+    "constraint",
+    "date",
+    "text",
+    "date_from",
+    "written",
+    "support",
+    *_SOURCE_FIELDS,
+    "sources",
+    "edited",
+)
 
 
 def _rows(report: Report) -> Iterator[dict[str, Any]]:
     for result in report.results:
         for entry in result.entries:
-            row = _entry_record(entry) | _source_record(entry.sources[0])
+            first = _source_record(entry.sources[0]) if entry.sources else dict.fromkeys(_SOURCE_FIELDS)
+            row = _entry_record(entry) | first
             row |= {"topic": report.topic, "constraint": result.request.constraint, "text": " ".join(entry.sentences)}
             yield row | {"sources": [source.id for source in entry.sources]}
 

@@ -41,7 +41,7 @@ def lay_out(result: Result, axis: Axis, most_support: int) -> list[Dot]:
         place = axis.place(entry.date)
         row = next((row for row, end in enumerate(ends) if place - end >= _MARK_ROOM), ends.index(min(ends)))
         ends[row] = place
-        marks.append(Dot(entry, place, row, math.sqrt(entry.support / most_support)))
+        marks.append(Dot(entry, place, row, math.sqrt(entry.support / max(most_support, 1))))
     return marks
 
 # %% ../../nbs/report/page.ipynb #882beecd

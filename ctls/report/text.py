@@ -95,7 +95,8 @@ def _markdown_blocks(result: Result, explain: bool) -> Iterator[str]:
         if explain and reason:
             yield f"*{escape_markdown(reason)}.*"
         cited = [_markdown_source(source, entry) for source in entry.sources[:FIRST_SOURCES]]
-        yield "\n".join(f"- {item}" for item in cited + _further_sources(entry))
+        if cited:
+            yield "\n".join(f"- {item}" for item in cited + _further_sources(entry))
     yield from map(escape_markdown, wording.remarks(result))
     for misses in near_misses(result) if explain else ():
         yield f"**{escape_markdown(str(misses))}**"

@@ -32,8 +32,12 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 
 # %% ../../nbs/report/wording.ipynb #4fdb19b0
 def grounds(entry: Entry) -> list[str]:
-    """Where the day came from, how many articles report the event, and whether a model wrote the sentences."""
-    if entry.date_from:
+    """Where the day came from, how many articles report the event, and whose the sentences are, if not theirs."""
+    if not entry.sources:
+        return ["Added by the editor"]
+    if "date" in entry.edited:
+        day = "Day set by the editor"
+    elif entry.date_from:
         day = f'Day from "{entry.date_from}"'
     elif any(source.maybe_late for source in entry.sources):
         day = "Day assumed from a time in UTC; --timezone settles it"
@@ -41,7 +45,8 @@ def grounds(entry: Entry) -> list[str]:
         day = "Day assumed from the publication date"
     else:
         day = "Day named by no source"
-    return [day, counted(entry.support, "article"), *(["written by a model"] if entry.written else [])]
+    author = ["worded by the editor"] if "text" in entry.edited else ["written by a model"] if entry.written else []
+    return [day, counted(entry.support, "article"), *author]
 
 # %% ../../nbs/report/wording.ipynb #ae2226d2
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\?#@]+(?:[/?#].*)?", re.IGNORECASE)
@@ -67,7 +72,7 @@ def byline(source: Source) -> str:
 # %% ../../nbs/report/wording.ipynb #cf3f2b92
 def title(report: Report) -> str:
     """The heading of a report."""
-    return safe_line(report.topic or "") or "Timeline"
+    return safe_line(report.title or report.topic or "") or "Timeline"
 
 
 def heading(result: Result) -> str:
