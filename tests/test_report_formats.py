@@ -24,11 +24,11 @@ from reports import EXTREMES, HOSTILE, UNSAFE_URLS, saying, spanning
 from ctls.api import Timeline
 from ctls.base.errors import InputError
 from ctls.base.progress import printable
-from ctls.events.results import Candidate, Report, Request
+from ctls.events.results import Candidate, Fate, Report, Request
 from ctls.reading.ours import is_ours
 from ctls.report.axis import MOST_BARS, MOST_TICKS, time_axis
 from ctls.report.example import example_report
-from ctls.report.explanations import NEAREST_MISSES, near_misses, reasons
+from ctls.report.explanations import left_out, reasons, why
 from ctls.report.exports import COLUMNS, to_frame
 from ctls.report.formats import FORMATS, render, save
 from ctls.report.latex import to_latex
@@ -83,7 +83,6 @@ def test_json_explains_with_every_candidate_in_strict_numbers():
     assert (
         found == [{"date": "2021-03-04", "text": "Shut.", "scores": {"a": 0.5, "b": None}, "dropped": "shortlist"}] * 50
     )
-    assert "a 0.5, b -inf" in render(report, explain=True)
 
 
 def test_json_lines_join_the_events_of_one_day():
@@ -102,22 +101,27 @@ def test_a_reader_is_told_what_is_assumed_written_or_missing(format):
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "html"])
-def test_explanations_show_only_the_nearest_of_thousands(format):
+def test_explanations_reach_every_candidate_and_show_no_scores(format):
     crowd = tuple(Candidate(date(2021, 5, 1), f"Crowd {n}.", {"relevance": 0.1}, "shortlist") for n in range(3000))
     report = with_lawsuits(candidates=crowd + LAWSUITS.candidates)
     explained = render(report, format, explain=True)
-    assert explained.count("Crowd") == NEAREST_MISSES and "5 of 3,000" in explained
-    assert "Ranked 3,001 of 3,004" in explained and "Inspectors closed" in explained
+    assert explained.count("Crowd") == 3000 and "relevance" not in explained
+    assert "Ranked 1 of the 2" in explained and "Inspectors closed" in explained
     assert not any(words in render(report, format) for words in ["Crowd", "Ranked"])
 
 
-def test_an_entry_is_never_given_another_events_scores():
+def test_every_fate_has_words_of_its_own():
+    said = {why(Candidate(date(2021, 3, 4), "Shut.", dropped=fate), LAWSUITS) for fate in Fate}
+    assert len(said) == len(Fate) and not any("Dropped at" in reason for reason in said)
+
+
+def test_an_entry_is_never_given_another_events_reason():
     rewritten = replace(LAWSUITS.entries[0], sentences=("A model's words.",), written=True)
     assert reasons(replace(LAWSUITS, entries=(rewritten,))) == reasons(LAWSUITS)[:1]
     rival = Candidate(rewritten.date, "Another event that day.")
     assert reasons(replace(LAWSUITS, entries=(rewritten,), candidates=(rival, *LAWSUITS.candidates))) == [None]
     unrecorded = replace(LAWSUITS, candidates=())
-    assert reasons(unrecorded) == [None, None] and near_misses(unrecorded) == []
+    assert reasons(unrecorded) == [None, None] and left_out(unrecorded) == []
 
 
 def test_a_format_without_explanations_says_so(capsys):

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ..events.events import Entry, Source
 from ..events.results import Report, Result
 from . import wording
-from .explanations import near_misses, reasons, scores
+from .explanations import left_out, reasons
 from .wording import FIRST_SOURCES, safe_line
 
 
@@ -44,12 +44,9 @@ def _result_lines(result: Result, explain: bool) -> Iterator[_Line]:
         yield from (*_entry_lines(entry, reason if explain else None), _BLANK)
     if remarks := wording.remarks(result):
         yield from (*(("", remark) for remark in remarks), _BLANK)
-    for misses in near_misses(result) if explain else ():
-        yield "", str(misses)
-        for candidate in misses.nearest:
-            yield f"  {candidate.date}  ", candidate.text
-            if candidate.scores:
-                yield f"  {_MARGIN}", f"[{scores(candidate)}]"
+    for group in left_out(result) if explain else ():
+        yield "", f"Left out: {group}"
+        yield from ((f"  {candidate.date}  ", candidate.text) for candidate in group.candidates)
         yield _BLANK
 
 # %% ../../nbs/report/text.ipynb #033441dd
@@ -98,13 +95,9 @@ def _markdown_blocks(result: Result, explain: bool) -> Iterator[str]:
         if cited:
             yield "\n".join(f"- {item}" for item in cited + _further_sources(entry))
     yield from map(escape_markdown, wording.remarks(result))
-    for misses in near_misses(result) if explain else ():
-        yield f"**{escape_markdown(str(misses))}**"
-        yield "\n".join(
-            f"- {miss.date}: {escape_markdown(miss.text)}"
-            + (f" *({escape_markdown(scores(miss))})*" if miss.scores else "")
-            for miss in misses.nearest
-        )
+    for group in left_out(result) if explain else ():
+        yield f"**Left out: {escape_markdown(str(group))}**"
+        yield "\n".join(f"- {candidate.date}: {escape_markdown(candidate.text)}" for candidate in group.candidates)
 
 
 def to_markdown(report: Report, explain: bool = False) -> str:
