@@ -64,7 +64,7 @@ def test_json_has_the_documented_shape():
     assert list(loaded) == ["topic", "timelines", "articles", "usage"]
     assert list(loaded["usage"]) == ["model_calls", "cached_calls", "prompt_tokens", "completion_tokens"]
     assert list(timeline) == ["constraint", "entries", "more", "notes"]
-    assert list(timeline["entries"][0]) == ["date", "date_from", "sentences", "written", "support", "sources"]
+    assert list(timeline["entries"][0]) == ["date", "date_from", "sentences", "written", "edited", "support", "sources"]
     assert list(timeline["entries"][0]["sources"][0]) == [
         "id",
         "published",
