@@ -50,7 +50,7 @@ def _add_method(parser: argparse.ArgumentParser, methods: str) -> None:
     add("--model", metavar="NAME", help="a language model: a Hugging Face name, a folder, or one on the server")
     add("--base-url", metavar="URL", help="an OpenAI-compatible server; articles are sent to it")
     add("--no-reflection", dest="reflection", action="store_false", help="don't ask whether events meet the constraint")
-    add("--rewrite", action="store_true", help="cascade: let the model write the entries from their sources")
+    add("--rewrite", action="store_true", help="cascade, editor: let the model write the entries from their sources")
     add("--prompts", metavar="DIR", help="a folder of prompts to use in place of ours")
     add("--embedder", metavar="NAME", help="a Hugging Face encoder to use in place of the default")
     add("--neighbours", type=int, metavar="N", help="reacts: how many events each is compared with (20)")
@@ -185,7 +185,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--format", choices=["text", "markdown", "html", "json", "csv", "jsonl", "timelinejs"], help="(text)")
     add("-o", "--output", metavar="FILE", help="write to this file, in the format that its extension names")
     add("--explain", action="store_true", help="show why each entry was chosen, and the near misses")
-    _add_method(sub, "cascade, reacts or direct (cascade)")
+    _add_method(sub, "cascade, editor, reacts or direct (cascade)")
     _add_reading(sub)
 
     sub = command(_index, "create a store of articles, or change one")

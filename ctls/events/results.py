@@ -52,6 +52,7 @@ class Fate(StrEnum):
     NO_EVENT = "no event"
     DOUBT = "doubt"
     OTHER_EPISODE = "other episode"
+    PASSED_OVER = "passed over"
     REPEAT = "repeat"
     SAME_DAY = "same day"
     LIMIT = "limit"
@@ -64,6 +65,7 @@ class Candidate:
 
     Where it has sources, `entry` is what it became or would have, and `events` are some reports of it, the best first.
     `kept` says that it is an entry by the user's decision, whatever the method made of it.
+    `reason` is a model's few words on why it was chosen.
     """
 
     date: date
@@ -73,6 +75,7 @@ class Candidate:
     entry: Entry | None = field(default=None, repr=False)
     events: tuple[Event, ...] = field(default=(), repr=False)
     kept: bool = False
+    reason: str = ""
 
 
 @dataclass(frozen=True)

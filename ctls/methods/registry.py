@@ -10,12 +10,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..base.errors import InputError, check_choice
+from ..base.errors import InputError, check_choice, check_count
 from ..base.files import StrPath
 from ..events.results import Request, Result
 from .cascade.method import cascade
 from .cascade.weights import Weights
 from .direct import direct
+from .editor.method import editor
 from .judges.reflection import Reflection
 from .prompting import rewriting
 from .reacts import reacts
@@ -43,10 +44,16 @@ def cascade_with(
     return replace(result, entries=entries, usage=spent())
 
 
-METHODS: dict[str, Callable[..., Result]] = {"cascade": cascade_with, "reacts": reacts, "direct": direct}
+METHODS: dict[str, Callable[..., Result]] = {
+    "cascade": cascade_with,
+    "editor": editor,
+    "reacts": reacts,
+    "direct": direct,
+}
 
 # %% ../../nbs/methods/registry.ipynb #8d3095e4
 Method = Callable[[Store, Request], Result]
+_EDITORS_CONTEXT = 32_768
 
 
 def _keywords(function: Callable[..., Any]) -> list[str]:
@@ -63,6 +70,9 @@ def prepare_method(
         check_choice(f"an option of {method}", name, [*_keywords(function)[1:], *_keywords(load_language_model)])
     for_model = {name: options.pop(name) for name in _keywords(load_language_model) if name in options}
     if isinstance(model, str):
+        if method == "editor" and base_url and for_model.get("context") is None:
+            check_count("thinking", thinking := for_model.get("thinking", 0), least=0)
+            for_model["context"] = _EDITORS_CONTEXT + thinking
         model = load_language_model(model, base_url, **for_model)
         model.room(0)  # a local model that can't be found fails here
     elif base_url or for_model:

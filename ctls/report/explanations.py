@@ -16,6 +16,7 @@ _DROPPED = {
     Fate.LIMIT: "Meets the request, but others ranked higher and filled the timeline",
     Fate.NO_EVENT: "Reports no event of this day: it is comment, a preview or a reminder",
     Fate.OTHER_EPISODE: "Belongs to another occasion than the first, second or last one that was asked for",
+    Fate.PASSED_OVER: "Shown to the model, which did not choose it",
     Fate.PERIOD: "Outside the days asked for",
     Fate.REFLECTION: "Not clearly what was asked for",
     Fate.REJECTED: "Dropped by the editor",
@@ -37,7 +38,7 @@ def _verdict(candidate: Candidate, result: Result) -> str:
 
 def why(candidate: Candidate, result: Result) -> str:
     """The one reason why a candidate of `result` is in its timeline, or is not."""
-    return _verdict(candidate, result)
+    return _verdict(candidate, result) + f'; the model says "{candidate.reason}"' * bool(candidate.reason)
 
 # %% ../../nbs/report/explanations.ipynb #870aab0f
 def reasons(result: Result) -> list[str | None]:

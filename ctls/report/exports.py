@@ -57,7 +57,8 @@ def _entry_record(entry: Entry) -> dict[str, Any]:
 
 def _candidate_record(candidate: Candidate) -> dict[str, Any]:
     scores = {name: float(score) if math.isfinite(score) else None for name, score in candidate.scores.items()}
-    return {"date": candidate.date, "text": candidate.text, "scores": scores, "dropped": candidate.dropped}
+    record = {"date": candidate.date, "text": candidate.text, "scores": scores, "dropped": candidate.dropped}
+    return record | ({"reason": candidate.reason} if candidate.reason else {})
 
 
 def _result_record(result: Result, explain: bool) -> dict[str, Any]:

@@ -38,6 +38,6 @@ def past_filter(items: Sequence[T], ask: Callable[[Sequence[T]], Reply]) -> tupl
         return reply, list(items), []
     refused = [] if ask([]).filtered else _refused(items, ask)
     passed = [item for item in items if item not in refused]
-    if not refused or not passed or (reply := ask(passed)).filtered:
+    if not refused or (passed and (reply := ask(passed)).filtered):
         raise ModelError("the server's content filter withheld the answer, and leaving out articles did not help")
     return reply, passed, refused

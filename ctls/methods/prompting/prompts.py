@@ -23,6 +23,7 @@ _FIELDS = {  # those that a template must have, and those that it may
     "reflection": ({"event", "constraint"}, {"topic"}),
     "same-event": ({"first", "second"}, {"topic", "examples"}),
     "direct": ({"articles", "constraint"}, {"topic", "dates", "sentences"}),
+    "editor": ({"candidates", "constraint"}, {"topic", "dates", "sentences"}),
     "rewrite": ({"quotes"}, {"topic", "constraint", "date", "sentences"}),
 }
 EXAMPLE_SETS = ("1", "2", "3")
