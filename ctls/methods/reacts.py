@@ -5,7 +5,6 @@ __all__ = ['Stream', 'reacts']
 
 # %% ../../nbs/methods/reacts.ipynb #91e1b16c
 from collections.abc import Iterable, Sequence
-from datetime import date
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from .entries import make_entry
 from .judges.reflection import UNDECIDED, Reflection
 from .matching import EventClusters, dated
 from .outcome import choose
-from .prompting.answers import FIRST_EVENT, Tally, read_events
+from .prompting.answers import FIRST_EVENT, Reading, Tally, read_events
 from .prompting.grounding import ground, present
 from .prompting.prompts import fill, load_templates, spare_tokens, subject
 from ..models.backends import Prompt
@@ -28,9 +27,22 @@ from ..models.language import LanguageModel
 from ..models.usage import Usage, meter
 from ..store.store import Store
 
+# %% ../../nbs/methods/reacts.ipynb #a69c2a85
+def _event(reading: Reading, article: Article, request: Request) -> Event | Candidate | None:
+    """What the model's summary of `article` comes to."""
+    if reading.declined or not reading.events:
+        return None
+    day, line = reading.events[0]
+    text = split_sentences(line)[0]
+    if not request.covers(day):
+        return Candidate(day, text, dropped=Fate.PERIOD)
+    grounded = ground(day, text, article)
+    return grounded[0] if grounded else Candidate(day, text, dropped=Fate.UNSUPPORTED)
+
 # %% ../../nbs/methods/reacts.ipynb #d71ee11e
 _SUMMARY_TOKENS = 256
 _SAME_EVENT_TOKENS = 2
+_NEAREST_MISSES: list[Fate | None] = [Fate.REFLECTION, Fate.UNSUPPORTED, Fate.PERIOD]
 
 
 class Stream:
@@ -54,7 +66,7 @@ class Stream:
         self._clusters = EventClusters(embedder, self._same_event, neighbours)
         self._summaries = Tally("summaries", "their articles were left out")
         self._checks = Tally("same-event checks", "those events were kept apart")
-        self._refused: dict[Fate, list[Candidate]] = {Fate.REFLECTION: [], Fate.UNSUPPORTED: [], Fate.PERIOD: []}
+        self._refused: list[Candidate] = []
         self._usage = Usage()
 
     def add(self, articles: Iterable[Article]) -> None:
@@ -62,9 +74,6 @@ class Stream:
         spent = meter(self.model)
         self._clusters.add(self._reflect(self._summarise(list(articles))))
         self._usage += spent()
-
-    def _refuse(self, stage: Fate, day: date, text: str, **scores: float) -> None:
-        self._refused[stage].append(Candidate(day, text, scores, stage))
 
     def _summary_prompt(self, article: str) -> Prompt:
         template, own = self._templates["summary"], {"article": article}
@@ -74,20 +83,11 @@ class Stream:
         room = spare_tokens(self._summary_prompt(""), self.model)
         prompts = [self._summary_prompt(present(article, self.model, room)) for article in articles]
         replies = self.model(prompts, "Summarising")
-        readings, events = list(map(read_events, replies)), []
+        readings = list(map(read_events, replies))
         self._summaries.count(replies, (reading.readable for reading in readings), [each.id for each in articles])
-        for article, reading in zip(articles, readings, strict=True):
-            if reading.declined or not reading.events:
-                continue
-            day, line = reading.events[0]
-            text = split_sentences(line)[0]
-            if not self.request.covers(day):
-                self._refuse(Fate.PERIOD, day, text)
-            elif grounded := ground(day, text, article):
-                events.append(grounded[0])
-            else:
-                self._refuse(Fate.UNSUPPORTED, day, text)
-        return events
+        found = [_event(reading, article, self.request) for reading, article in zip(readings, articles, strict=True)]
+        self._refused += [each for each in found if isinstance(each, Candidate)]
+        return [each for each in found if isinstance(each, Event)]
 
     def _reflect(self, events: list[Event]) -> list[Event]:
         if not (self._reflects and self.request.constraint):
@@ -95,7 +95,7 @@ class Stream:
         scores = self._judge.scores([dated(event) for event in events], self.request.topic, self.request.constraint)
         for event, score in zip(events, scores, strict=True):
             if score < UNDECIDED:
-                self._refuse(Fate.REFLECTION, event.date, event.text, adherence=score)
+                self._refused.append(Candidate(event.date, event.text, {"adherence": score}, Fate.REFLECTION))
         return [event for event, score in zip(events, scores, strict=True) if score >= UNDECIDED]
 
     def _same_event(self, pairs: Sequence[tuple[Event, Event]]) -> list[bool]:
@@ -116,7 +116,7 @@ class Stream:
             )
             for members in self._clusters.ranked()
         ]
-        refused = [candidate for candidates in self._refused.values() for candidate in candidates]
+        refused = sorted(self._refused, key=lambda candidate: _NEAREST_MISSES.index(candidate.dropped))
         notes = self._summaries.notes + self._judge.tally.notes + self._checks.notes
         return choose(self.request, ranked, refused, notes, self._usage)
 
