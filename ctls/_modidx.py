@@ -1568,6 +1568,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                    'ctls.store.topics.topic_notes': ('store/topics.html#topic_notes', 'ctls/store/topics.py')},
             'ctls.studies.costs': { 'ctls.studies.costs.cascade_growth': ('studies/costs.html#cascade_growth', 'ctls/studies/costs.py'),
                                     'ctls.studies.costs.empty_cache': ('studies/costs.html#empty_cache', 'ctls/studies/costs.py')},
+            'ctls.studies.editing': {'ctls.studies.editing.offered_rows': ('studies/editing.html#offered_rows', 'ctls/studies/editing.py')},
             'ctls.studies.fitting': { 'ctls.studies.fitting.Contest': ('studies/fitting.html#contest', 'ctls/studies/fitting.py'),
                                       'ctls.studies.fitting.Example': ('studies/fitting.html#example', 'ctls/studies/fitting.py'),
                                       'ctls.studies.fitting.Example.ballot': ( 'studies/fitting.html#example.ballot',

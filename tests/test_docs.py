@@ -110,6 +110,8 @@ def answer(prompt):
     """What a willing model says to each of our prompts."""
     if "Yes or No" in prompt:
         return "Yes"
+    if "### Candidates" in prompt:
+        return "1a: the start"
     if 'begins "Focus on"' in prompt:
         return "\n".join(f"Focus on part {len(prompt)}.{number}." for number in range(5))
     if "Answer with their numbers" in prompt:

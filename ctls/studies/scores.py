@@ -25,10 +25,13 @@ _METRICS = {
     "date": "Date",
 }
 _PARTS = {"precision": "P", "recall": "R", "f1": "F1"}
+_MILESTONES = {"on_day_share": "On their day", "told_share": "Told"}
 
 
 def score_name(column: str) -> str:
     """The papers' name for a column such as `date_f1`. ROUGE is recall unless it says otherwise."""
+    if column in _MILESTONES:
+        return _MILESTONES[column]
     metric, part = column.split("_")
     return _METRICS[metric] if metric.startswith("rouge") and part == "recall" else f"{_METRICS[metric]} {_PARTS[part]}"
 

@@ -130,8 +130,8 @@ def start_study(name: str, scope: Mapping[str, Any]) -> Study:
 
 # %% ../../nbs/studies/study.ipynb #8d9f038f
 def locate(dataset: str) -> str:
-    """`dataset`, or its place in the repository if it is a folder there and not here."""
-    return str(ROOT / dataset) if (ROOT / dataset).is_dir() and not Path(dataset).is_dir() else dataset
+    """`dataset`, or its place in the repository if it is there and not here."""
+    return str(ROOT / dataset) if (ROOT / dataset).exists() and not Path(dataset).exists() else dataset
 
 
 def published(table: str) -> pd.DataFrame:

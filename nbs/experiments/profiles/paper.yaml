@@ -17,3 +17,6 @@ language_models: [meta-llama/Llama-3.1-8B-Instruct]
 sampled: null
 
 quality_from: null
+
+editor_model: meta-llama/Llama-3.1-8B-Instruct
+editor_base_url: http://127.0.0.1:8000/v1

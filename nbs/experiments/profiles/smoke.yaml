@@ -27,3 +27,7 @@ sizes: [2, 4]
 
 ordinary: data/demo/crest
 ablations: {no look-backs: [days later, weeks later]}
+
+milestones: data/demo/milestones.jsonl
+editor_model: google/flan-t5-small
+editor_context: 8192
