@@ -234,7 +234,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--scheduler", metavar="ADDRESS", help="share the topics out on this Dask cluster")
     add("--format", choices=["text", "json"], help="(text)")
     add("-o", "--output", metavar="FILE", help="also write a row for each task, as CSV")
-    _add_method(sub, "a timeline method, a summary preset, or module:function")
+    _add_method(sub, "a timeline method, bm25, datewise, a summary preset, or module:function")
 
     add = command(_fetch, "download the CREST benchmark from its authors").add_argument
     add("--folder", metavar="DIR", help="where to put it (crest, in CTLS_DATA)")
