@@ -21,6 +21,7 @@ from .methods.judges.default import SmallJudge
 from .methods.registry import Method, prepare_method
 from .models.embedders import load_embedder
 from .report import formats
+from .report.explanations import with_causes
 from .report.privacy import outgoing
 from .store.database import check_store
 from .store.indexing import read_marks
@@ -39,7 +40,7 @@ class _Shown:
     marks: frozenset[bytes] = frozenset()
 
     def render(self, format: str = "text", explain: bool = False) -> str:
-        """As text in one of the output formats. `explain` adds each entry's scores, and the near misses."""
+        """As text in one of the output formats. `explain` says why each candidate is in or out."""
         return formats.render(self.report, format, explain)
 
     def save(self, path: StrPath, format: str | None = None, explain: bool = False) -> None:
@@ -233,7 +234,7 @@ class Index:
         skipped = self._skipped + Counter({"duplicate": stored - distinct, "off topic": distinct - len(used)})
         coverage = {date.fromordinal(day): count for day, count in Counter(used.values()).items()}
         report = Report(topic, tuple(results), stored + self._skipped.total(), dict(skipped), coverage)
-        return Timelines(report, self.marks)
+        return Timelines(with_causes(report), self.marks)
 
     def close(self) -> None:
         self.store.close()

@@ -184,7 +184,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--one-per-day", action="store_true", help="give a day one entry, however many events it saw")
     add("--format", choices=["text", "markdown", "html", "json", "csv", "jsonl", "timelinejs"], help="(text)")
     add("-o", "--output", metavar="FILE", help="write to this file, in the format that its extension names")
-    add("--explain", action="store_true", help="show why each entry was chosen, and the near misses")
+    add("--explain", action="store_true", help="say why each candidate is in or out")
     _add_method(sub, "cascade, editor, reacts or direct (cascade)")
     _add_reading(sub)
 

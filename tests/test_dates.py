@@ -177,7 +177,7 @@ def test_a_story_stamped_in_utc(tmp_path):
 
     assert entries() == [
         ("2021-03-04", 'Day from "today"'),
-        ("2021-04-08", "Day assumed from a time in UTC; --timezone settles it"),
+        ("2021-04-08", "Day assumed from a time in UTC"),
         ("2021-05-06", 'Day from "on Thursday"'),
         ("2021-06-04", 'Day from "today"'),
     ]

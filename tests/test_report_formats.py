@@ -95,7 +95,7 @@ def test_a_reader_is_told_what_is_assumed_written_or_missing(format):
     entries = tuple(replace(entry, written=True) for entry in LAWSUITS.entries)
     lawsuits = replace(LAWSUITS, entries=entries, notes=("Some text is not English.",))
     tolls = replace(REPORT.results[1], request=Request(constraint="Tolls", since=date(2021, 1, 2)))
-    shown = render(replace(REPORT, results=(lawsuits, tolls)), format)
+    shown = render(replace(REPORT, results=(lawsuits, tolls)), format, explain=format == "html")
     said = ["Day from", "Day assumed", "written by a model", "1 more event", "not English", "No event", "1 undated"]
     assert [words for words in [*said, "since 2021-01-02"] if words not in shown] == []
 
@@ -129,7 +129,7 @@ def test_a_format_without_explanations_says_so(capsys):
     assert "no place for explanations" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl"])
+@pytest.mark.parametrize("format", ["csv", "jsonl", "html"])
 def test_notes_that_a_format_cannot_hold_go_to_standard_error(capsys, format):
     assert "cut off" not in render(with_lawsuits(notes=("The answer was cut off.",)), format)
     assert "[Focus on the lawsuits.] Note: The answer was cut off." in capsys.readouterr().err

@@ -33,13 +33,13 @@ def render(report: Report, format: str = "text", explain: bool = False, width: i
         "html": to_html,
         "json": to_json,
     }
-    if format in explaining:
-        return explaining[format](report, explain)
-    if explain:
+    if explain and format not in explaining:
         note(f"The {format} format has no place for explanations. These have: {', '.join(explaining)}.")
-    for result in report.results if format in ("csv", "jsonl") else ():
+    for result in report.results if format in ("csv", "jsonl") or (format == "html" and not explain) else ():
         for remark in wording.remarks(result):
             note(f"[{wording.heading(result)}] {remark}")
+    if format in explaining:
+        return explaining[format](report, explain)
     return {"csv": to_csv, "jsonl": to_json_lines, "timelinejs": to_timelinejs}[format](report)
 
 # %% ../../nbs/report/formats.ipynb #f3d69c83

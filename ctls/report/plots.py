@@ -55,7 +55,7 @@ def _mark(axes: Axes, height: int, row: _Row, axis: Axis) -> None:
         axes.axhline(height, color=row.colour, linewidth=7, alpha=0.15)
         axes.scatter(places, [height] * len(places), s=45, marker="|", color=row.colour, linewidths=1)
     elif row.entries:
-        fill = row.colour if row.entries[0].date_from else "white"
+        fill = "white" if wording.is_assumed(row.entries[0]) else row.colour
         axes.hlines(height, 0, places[0], color="0.85", linewidth=0.5)
         axes.plot(places, [height], "o", ms=4, mfc=fill, mec=row.colour, mew=0.9, clip_on=False)
 
