@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from tiny_models import save_tiny_model
 
+from ctls.base.errors import InputError
 from ctls.models.embedders import embed_queries, load_embedder, unit_rows
 
 TEXTS = ["the bridge is shut today", "a ferry"]
@@ -66,3 +67,12 @@ def test_queries_and_passages_get_their_prefixes(tmp_path, settings):
     ask_for(tmp_path, "mean_tokens", **settings)
     assert embedder(TEXTS) == pytest.approx(by_hand(tmp_path, [f"No {text}" for text in TEXTS]), abs=1e-5)
     assert embed_queries(embedder, ["court"]) == pytest.approx(by_hand(tmp_path, ["Yes court"]), abs=1e-5)
+
+
+def test_an_encoder_that_brings_its_own_code_is_refused(tmp_path):
+    embedder = load_embedder(save_tiny_model(tmp_path, "bert"))
+    (tmp_path / "custom.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\nclass Module: ...")
+    (tmp_path / "modules.json").write_text(json.dumps([{"idx": 0, "name": "0", "path": "", "type": "custom.Module"}]))
+    with pytest.raises(InputError, match="can't be loaded"):
+        embedder(TEXTS)
+    assert not (tmp_path / "ran").exists()
