@@ -10,11 +10,14 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 from .base.errors import InputError
 from .base.files import StrPath
 from .corpus.calendars import month_of, year_of
+from .editing.applying import apply_edits
+from .editing.keeping import check_keeps_edits
+from .editing.reading import Edits, read_edits
 from .events.events import Entry
 from .events.results import Report, Request, Result
 from .methods.judges.default import SmallJudge
@@ -23,6 +26,7 @@ from .models.embedders import load_embedder
 from .report import formats
 from .report.explanations import with_causes
 from .report.privacy import outgoing
+from .report.sheet import to_sheet_frame
 from .store.database import check_store
 from .store.indexing import read_marks
 from .store.intake import taken_in
@@ -33,11 +37,28 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+# %% ../nbs/api.ipynb #d030617e
+def _refuse_change(*_: Any, **__: Any) -> NoReturn:
+    raise TypeError(
+        "entries can't be changed in place: edit timeline.to_sheet(), and pass it to Index.timeline as edits"
+    )
+
+
+class _Entries(list[Entry]):
+    """A list that can't be changed, though its copies can."""
+
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse_change
+    append = extend = insert = remove = pop = clear = sort = reverse = _refuse_change
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (tuple(self),)
+
 # %% ../nbs/api.ipynb #e90ed893
 @dataclass(frozen=True, repr=False)
 class _Shown:
     report: Report
     marks: frozenset[bytes] = frozenset()
+    edits: Edits | None = None
 
     def render(self, format: str = "text", explain: bool = False) -> str:
         """As text in one of the output formats. `explain` says why each candidate is in or out."""
@@ -45,6 +66,7 @@ class _Shown:
 
     def save(self, path: StrPath, format: str | None = None, explain: bool = False) -> None:
         """Write to `path`, in the format that its extension names."""
+        check_keeps_edits(path, self.edits)
         formats.save(self.report, path, format, explain, marks=self.marks)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -52,6 +74,10 @@ class _Shown:
         from ctls.report.exports import to_frame
 
         return to_frame(outgoing(self.report, "frame"))
+
+    def to_sheet(self) -> "pd.DataFrame":
+        """The entries and the next candidates, to edit and pass back as `edits`."""
+        return to_sheet_frame(outgoing(self.report, "sheet"))
 
     def plot(self) -> "Figure":
         """The entries on a time axis, under the number of articles."""
@@ -78,7 +104,12 @@ class Timeline(_Shown):
 
     @property
     def entries(self) -> list[Entry]:
-        return list(self.result.entries)
+        """In order of date. They are changed through `to_sheet` and `edits`, and not in place."""
+        return _Entries(self.result.entries)
+
+    @entries.setter
+    def entries(self, _: Any) -> None:
+        _refuse_change()
 
 
 class Timelines(_Shown, Sequence[Timeline]):
@@ -89,7 +120,8 @@ class Timelines(_Shown, Sequence[Timeline]):
     @overload
     def __getitem__(self, index: slice) -> list[Timeline]: ...
     def __getitem__(self, index: Any) -> Any:
-        return [Timeline(replace(self.report, results=(result,)), self.marks) for result in self.report.results][index]
+        reports = (replace(self.report, results=(result,)) for result in self.report.results)
+        return [Timeline(report, self.marks, self.edits) for report in reports][index]
 
     def __len__(self) -> int:
         return len(self.report.results)
@@ -115,10 +147,12 @@ def _text(name: str, value: str | None) -> str | None:
 
 @dataclass(frozen=True)
 class Question:
-    """Checked requests, and the method that is to answer them."""
+    """Checked requests, the method that is to answer them, and the edits and title to give its answer."""
 
     requests: tuple[Request, ...]
     method: Method
+    edits: Edits | None = None
+    title: str | None = None
 
 
 def make_question(
@@ -130,12 +164,14 @@ def make_question(
     since: date | str | None = None,
     until: date | str | None = None,
     one_per_day: bool = False,
+    edits: "StrPath | pd.DataFrame | None" = None,
+    title: str | None = None,
     **method_options: Any,
 ) -> Question:
     """At most `dates` entries (or "all") of `sentences` each, for events from `since` to `until`.
 
-    `one_per_day` gives a day one entry however many events it saw. The rest are `prepare_method`'s: `method`, `model`,
-    `base_url` and so on.
+    `one_per_day` gives a day one entry however many events it saw. `edits` is an edited sheet to apply, and `title` a
+    heading in place of the topic. The rest are `prepare_method`'s: `method`, `model`, `base_url` and so on.
     """
     most: Any = None if dates == "all" else dates
     limits = _limit("since", since), _limit("until", until)
@@ -144,7 +180,8 @@ def make_question(
         Request(_text("topic", topic), _text("constraint", constraint), most, sentences, *limits, one_per_day)
         for constraint in wanted
     )
-    return Question(tuple(requests), prepare_method(**method_options))
+    checked, sheet, title = tuple(requests), None if edits is None else read_edits(edits), _text("title", title)
+    return Question(checked, prepare_method(**method_options), sheet, title)
 
 # %% ../nbs/api.ipynb #5aa4f8e4
 def _open_store(path: StrPath | None, embedder: str | None, create: bool) -> Store:
@@ -214,8 +251,8 @@ class Index:
     def timeline(self, topic: str | None = None, constraint: str | None = None, **options: Any) -> Timeline:
         """The timeline of the events on `topic` that meet `constraint`.
 
-        The keywords are `dates=10`, `sentences=1`, `since`, `until`, `one_per_day=False`, `method="cascade"`, `model`,
-        `base_url`, and the method's own.
+        The keywords are `dates=10`, `sentences=1`, `since`, `until`, `one_per_day=False`, `edits`, `title`,
+        `method="cascade"`, `model`, `base_url`, and the method's own.
         """
         return self.timelines(topic, [constraint], **options)[0]
 
@@ -233,8 +270,10 @@ class Index:
             results = [replace(result, notes=notes + (result.notes if used else ())) for result in results]
         skipped = self._skipped + Counter({"duplicate": stored - distinct, "off topic": distinct - len(used)})
         coverage = {date.fromordinal(day): count for day, count in Counter(used.values()).items()}
-        report = Report(topic, tuple(results), stored + self._skipped.total(), dict(skipped), coverage)
-        return Timelines(with_causes(report), self.marks)
+        report = Report(topic, tuple(results), stored + self._skipped.total(), dict(skipped), coverage, question.title)
+        if question.edits:
+            report = apply_edits(store, report, question.edits)
+        return Timelines(with_causes(report), self.marks, question.edits)
 
     def close(self) -> None:
         self.store.close()

@@ -79,16 +79,22 @@ def _executor(options: Options) -> Iterator[Executor | None]:
 
 # %% ../nbs/cli.ipynb #f0b44373
 def _timeline(options: Options) -> str:
+    from ctls.editing.keeping import check_keeps_edits
+
     from ctls.api import make_question
     from ctls.base.files import is_database
     from ctls.reading.readers import input_files
-    from ctls.report.formats import output_format, render
+    from ctls.report.formats import check_printable, output_format, render
 
     paths, reading, embedder = options.pop("articles"), _take_reading(options), options.pop("embedder", None)
     output, format, explain = (options.pop(name, None) for name in ("output", "format", "explain"))
     if output is not None:
         output_format(output, format, input_files(paths))
+    else:
+        check_printable(format or "text")
     question = make_question(constraints=options.pop("constraint", ()), **options)
+    if output is not None:
+        check_keeps_edits(output, question.edits)
     stores = [path for path in paths if is_database(path)]
     if stores and len(paths) > 1:
         raise InputError(f"{stores[0]}: a store stands alone; add the other articles to it with `ctls index`")
@@ -182,7 +188,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--since", metavar="DATE", help="the first day of events: 2021-03-05, 2021-03 or 2021")
     add("--until", metavar="DATE", help="the last day of events")
     add("--one-per-day", action="store_true", help="give a day one entry, however many events it saw")
-    add("--format", choices=["text", "markdown", "html", "json", "csv", "jsonl", "timelinejs"], help="(text)")
+    add("--edits", metavar="SHEET", help="apply a sheet that you have edited; the file is only read")
+    add("--title", metavar="TEXT", help="the heading, in place of the topic")
+    formats = ["text", "markdown", "html", "docx", "sheet", "json", "csv", "jsonl", "timelinejs"]
+    add("--format", choices=formats, help="a sheet, as .xlsx or .csv, has the entries and more to choose from (text)")
     add("-o", "--output", metavar="FILE", help="write to this file, in the format that its extension names")
     add("--explain", action="store_true", help="say why each candidate is in or out")
     _add_method(sub, "cascade, editor, reacts or direct (cascade)")

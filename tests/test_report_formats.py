@@ -30,7 +30,7 @@ from ctls.report.axis import MOST_BARS, MOST_TICKS, time_axis
 from ctls.report.example import example_report
 from ctls.report.explanations import left_out, reasons, why
 from ctls.report.exports import COLUMNS, to_frame
-from ctls.report.formats import FORMATS, render, save
+from ctls.report.formats import FORMATS, TEXT_FORMATS, render, save
 from ctls.report.latex import to_latex
 from ctls.report.plots import plot
 from ctls.report.privacy import WORKING_FORMATS
@@ -140,7 +140,7 @@ def test_a_models_own_day_is_not_called_the_publication_date():
     assert "Day named by no source" in shown and "publication" not in shown
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", TEXT_FORMATS)
 @pytest.mark.parametrize("name", EXTREMES)
 def test_every_entry_of_an_extreme_report_is_shown(name, format):
     shown = render(EXTREMES[name], format)
@@ -163,7 +163,7 @@ def test_wrapping_keeps_every_word_and_link_whole(width):
 @pytest.mark.parametrize("text", HOSTILE, ids=range(len(HOSTILE)))
 class TestHostileText:
     def test_no_format_can_steer_a_terminal(self, text):
-        for format in FORMATS:
+        for format in TEXT_FORMATS:
             shown = render(saying(text), format, explain=True)
             assert printable(shown) == shown, format
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 
+from .edits import Edit
+
 from ..base.errors import InputError, check_count
 from .events import Entry, Event
 from ..models.usage import Usage
@@ -57,6 +59,9 @@ class Fate(StrEnum):
     SAME_DAY = "same day"
     LIMIT = "limit"
     REJECTED = "rejected"
+    REJECTED_ALIKE = "like a rejected one"
+    ALREADY_KEPT = "already kept"
+    UNMATCHED = "unmatched"
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,8 @@ class Candidate:
     """An event that a method weighed. `dropped` says what refused it, or is None if it became an entry.
 
     Where it has sources, `entry` is what it became or would have, and `events` are some reports of it, the best first.
-    `kept` says that it is an entry by the user's decision, whatever the method made of it.
+    `kept` says that it is an entry by the user's decision, whatever the method made of it. Where a sheet
+    was applied, `edit` is its row there, and it is `new` if it had none.
     `reason` is a model's few words on why it was chosen.
     """
 
@@ -76,6 +82,8 @@ class Candidate:
     events: tuple[Event, ...] = field(default=(), repr=False)
     kept: bool = False
     reason: str = ""
+    edit: Edit | None = field(default=None, repr=False)
+    new: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,6 +111,8 @@ class Report:
     skipped: Mapping[str, int] = field(default_factory=dict)
     coverage: Mapping[date, int] = field(default_factory=dict)
     title: str | None = None  # the heading, if it is not the topic
+    own_columns: tuple[str, ...] = ()  # those that the user added to the sheet that was applied
+    other_edits: tuple[Edit, ...] = ()  # its rows for timelines that are not in this report
 
     @property
     def used(self) -> int:

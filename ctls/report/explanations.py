@@ -20,6 +20,9 @@ _DROPPED = {
     Fate.PERIOD: "Outside the days asked for",
     Fate.REFLECTION: "Not clearly what was asked for",
     Fate.REJECTED: "Dropped by the editor",
+    Fate.REJECTED_ALIKE: "The same event as one that the editor dropped",
+    Fate.ALREADY_KEPT: "The same event as one that the editor kept",
+    Fate.UNMATCHED: "A row of the editor's sheet that matches no event found this time",
     Fate.REPEAT: "The same event as a candidate that ranked higher",
     Fate.SAME_DAY: "Its day has a candidate that ranked higher",
     Fate.SHORTLIST: "Ranked too low to be checked against the request",
@@ -31,7 +34,7 @@ def _verdict(candidate: Candidate, result: Result) -> str:
     if candidate.dropped is not None:
         return _DROPPED.get(candidate.dropped, f'Dropped at "{candidate.dropped}"')
     if candidate.kept:
-        return "Kept by the editor"
+        return "Added by the editor" if candidate.edit and not candidate.edit.draft else "Kept by the editor"
     chosen = [other for other in result.candidates if other.dropped is None and not other.kept]
     return f"Ranked {chosen.index(candidate) + 1:,} of the {len(chosen):,} chosen"
 

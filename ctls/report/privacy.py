@@ -39,7 +39,7 @@ def _unless_path(text: str | None) -> str | None:
     return None if is_file or _ROOTED.match(text) else text
 
 # %% ../../nbs/report/privacy.ipynb #90a618a1
-WORKING_FORMATS = ("text", "json", "csv", "frame")
+WORKING_FORMATS = ("text", "json", "csv", "frame", "sheet")
 
 
 def _for_work(source: Source) -> Source:

@@ -151,6 +151,12 @@ class Store:
         """The distinct articles on `topic`, in order of (published, id)."""
         return map(self.article, self.published(topic))
 
+    def quoting(self, quote: str, published: date) -> list[Article]:
+        """The articles of a day that have `quote` in their title or text."""
+        query = "SELECT key FROM articles WHERE published = ?1 AND (instr(text, ?2) OR instr(title, ?2)) ORDER BY id"
+        with self.snapshot():
+            return [self.article(key) for (key,) in self.db.execute(query, (published.toordinal(), quote)).fetchall()]
+
     def scan(self, topic: str | None = None, since: date | None = None, until: date | None = None) -> Scan:
         """The records of the articles on `topic` that speak of a day within the limits."""
         with self.snapshot():
