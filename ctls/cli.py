@@ -79,10 +79,9 @@ def _executor(options: Options) -> Iterator[Executor | None]:
 
 # %% ../nbs/cli.ipynb #f0b44373
 def _timeline(options: Options) -> str:
-    from ctls.editing.keeping import check_keeps_edits
-
     from ctls.api import make_question
     from ctls.base.files import is_database
+    from ctls.editing.keeping import check_keeps_edits
     from ctls.reading.readers import input_files
     from ctls.report.formats import check_printable, output_format, render
 

@@ -95,7 +95,7 @@ def five_ways(make):
 
 
 def check_five_ways(timeline):
-    entries = {name: entry for name, entry in zip(told(timeline), timeline.entries, strict=True)}
+    entries = dict(zip(told(timeline), timeline.entries, strict=True))
     assert not {"sued", "sued again"} & entries.keys()
     assert (entries["shut"].sentences, entries["shut"].edited) == (("=The bridge shuts.",), ("text",))
     assert (entries["quit"].date, entries["quit"].edited) == (date(2021, 5, 7), ("date",))
@@ -260,7 +260,7 @@ def test_bad_input_names_its_row(tmp_path, content, message):
 def test_a_record_that_was_cut_is_refused(make):
     record = make().to_sheet()["ctls record"][0]
     for end in (255, 256, len(record) - 2):
-        with pytest.raises(ValueError):  # noqa: PT011
+        with pytest.raises(ValueError):
             from_record(record[:end])
 
 

@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = "base corpus reading models graph events store methods report editing api evaluation benchmarks studies cli".split()  # noqa: SIM905
+ORDER = "base corpus reading models graph events store methods report editing api evaluation benchmarks studies cli"
+LAYERS = ORDER.split()
 
 
 def modules(package):

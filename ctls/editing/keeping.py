@@ -4,13 +4,12 @@
 __all__ = ['check_keeps_edits']
 
 # %% ../../nbs/editing/keeping.ipynb #2b5beaeb
-from .reading import Edits, read_edits
-from ..events.edits import entry_keys
-from ..report.sheet import is_worked_on
-
 from ..base.errors import InputError
 from ..base.files import StrPath, destination
+from .reading import Edits, read_edits
+from ..events.edits import entry_keys
 from ..reading.ours import is_sheet
+from ..report.sheet import is_worked_on
 
 
 def _worked_on(edits: Edits) -> set[int]:

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from datetime import date
 
 import numpy as np
-from ..events.edits import Edit, entry_keys
-from ..report.sheet import NEIGHBOUR_DAYS
 
 from ..base.links import without_secrets
+from ..events.edits import Edit, entry_keys
 from ..events.events import Entry, Source
 from ..models.embedders import Embedder, Vectors, unit_rows
+from ..report.sheet import NEIGHBOUR_DAYS
 
 # %% ../../nbs/editing/matching.ipynb #bb1c19ed
 IDENTICAL, SHARED = 3.0, 2.0

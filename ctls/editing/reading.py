@@ -15,16 +15,15 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from ..events.edits import Draft, Edit, from_record
-from ..report.sheet import EDITED_COLUMNS, RECORD_COLUMN, TOLD_COLUMNS
-
 from ..base.errors import InputError
+from ..events.edits import Draft, Edit, from_record
 from ..reading.columns import Columns, Row, cell_text, plain_name
 from ..reading.ours import is_sheet
 from ..reading.stamps import own_day, possible_orders, read_stamp, readings
 from ..reading.tabular import csv_rows, frame_rows, workbook_rows
 from ..reading.unpacking import find_files
 from ..report.exports import cell_as_typed
+from ..report.sheet import EDITED_COLUMNS, RECORD_COLUMN, TOLD_COLUMNS
 from ..report.wording import safe_line, shortened
 
 # %% ../../nbs/editing/reading.ipynb #850079bd

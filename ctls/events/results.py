@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 
-from .edits import Edit
-
 from ..base.errors import InputError, check_count
+from .edits import Edit
 from .events import Entry, Event
 from ..models.usage import Usage
 

@@ -10,7 +10,6 @@ import re
 from datetime import date
 from typing import Any
 
-from .sheet import RECORD_COLUMN, make_sheet
 from openpyxl import Workbook
 from openpyxl.formatting.rule import FormulaRule
 from openpyxl.styles import Alignment, Font, PatternFill
@@ -20,6 +19,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from ..base.progress import printable
 from ..events.results import Report
 from ..reading.ours import OFFICE_MARK
+from .sheet import RECORD_COLUMN, make_sheet
 from .wording import web_link
 
 # %% ../../nbs/report/workbook.ipynb #2fbbad9c
