@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 from .base.errors import InputError
 from .base.files import StrPath
+from .base.links import without_secrets
+from .base.progress import note
 from .corpus.calendars import month_of, year_of
 from .editing.applying import apply_edits
 from .editing.keeping import check_keeps_edits
@@ -273,6 +275,8 @@ class Index:
         report = Report(topic, tuple(results), stored + self._skipped.total(), dict(skipped), coverage, question.title)
         if question.edits:
             report = apply_edits(store, report, question.edits)
+            for said in (said for result in report.results for said in result.edit_notes):
+                note(without_secrets(said))
         return Timelines(with_causes(report), self.marks, question.edits)
 
     def close(self) -> None:

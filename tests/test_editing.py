@@ -25,6 +25,7 @@ from ctls.events.results import Request
 from ctls.methods.outcome import choose
 from ctls.models.usage import Usage
 from ctls.reading.ours import is_ours
+from ctls.report.formats import TEXT_FORMATS
 from ctls.report.sheet import NEXT_CANDIDATES
 from ctls.report.wording import safe_line
 
@@ -114,7 +115,7 @@ def test_a_fresh_draft_changes_nothing(make, tmp_path, name):
 def test_the_five_edits(make, five_ways):
     timeline = make(five_ways)
     check_five_ways(timeline)
-    assert len(timeline.entries) == 4 and not timeline.result.notes
+    assert len(timeline.entries) == 4 and not timeline.result.edit_notes
     for format in ("text", "markdown", "html", "timelinejs"):
         shown = timeline.render(format)
         assert all(mark in shown for mark in ("worded by the editor", "Day set by the editor", "Added by the editor"))
@@ -134,7 +135,14 @@ def test_decisions_outlive_a_grown_archive(make, five_ways, grown):
     timeline = make(five_ways, (*grown, "toll", "ferry", "quit"))
     check_five_ways(timeline)
     assert "arrest" in told(timeline)
-    assert sum("The edit stands" in note for note in timeline.result.notes) == 2  # "shut" and "open" were not found
+    assert sum("The edit stands" in note for note in timeline.result.edit_notes) == 2  # "shut" and "open" were not found
+
+
+def test_the_editor_is_told_what_the_public_is_not(make, five_ways, capsys):
+    timeline = make(five_ways, ["sued again"])
+    assert "Left out as the same event as row 2" in capsys.readouterr().err
+    telling = [format for format in TEXT_FORMATS if "of the edits" in timeline.render(format)]
+    assert telling == ["json"]
 
 
 def test_a_kept_entry_holds_its_words_and_gains_sources(make):
@@ -159,14 +167,14 @@ def test_a_yes_overrules_a_likeness(make):
 def test_edits_outlive_their_articles(make, five_ways):
     timeline = make(five_ways, (), index=ctls.Index())
     check_five_ways(timeline)
-    assert sum("no longer in the archive" in note for note in timeline.result.notes) == 3
+    assert sum("no longer in the archive" in note for note in timeline.result.edit_notes) == 3
 
 
 def test_what_is_not_shown_is_reported(make):
     sheet = edited(make().to_sheet(), toll={"text": "A toll."}, open={"keep": "yes"})
     timeline = make(sheet, until=date(2021, 12, 31))
     assert told(timeline) == ["shut", "sued", "quit"]
-    assert [note.rpartition(": ")[2] for note in timeline.result.notes] == [
+    assert [note.rpartition(": ")[2] for note in timeline.result.edit_notes] == [
         "it needs a yes in keep.",
         "it is outside the days asked for.",
     ]
@@ -194,7 +202,7 @@ def test_several_timelines_keep_their_own_edits(make):
     assert ["sued" in told(each) for each in make(sheet, constraints=asked)] == [False, True]
     assert ["sued" in told(each) for each in make(sheet, constraints=("Focus on 1.", asked[1]))] == [False, True]
     alone = make(sheet, constraints=asked[1:])
-    assert "sued" in told(alone) and "were not applied" in alone.result.notes[0]
+    assert "sued" in told(alone) and "were not applied" in alone.result.edit_notes[0]
     assert "sued" not in told(make(alone.to_sheet(), constraints=asked)[0])
 
 

@@ -7,9 +7,9 @@ __all__ = ['Pair', 'edit_result', 'apply_edits']
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .matching import SHARED, Meanings, kinship, passage
+from .matching import SHARED, Meanings, kinships, passage
 from .reading import Edits, same_words
-from ..events.edits import Edit
+from ..events.edits import Draft, Edit
 from ..events.events import Entry, Source, cite
 from ..events.results import Candidate, Fate, Report, Result
 from ..report.sheet import draft_of, is_worked_on, timeline_name, with_entries
@@ -19,7 +19,7 @@ from ..store.store import Store
 Pair = tuple[Candidate, Entry]
 
 # %% ../../nbs/editing/applying.ipynb #e1621eb5
-def _recognised(edit: Edit, pairs: Sequence[Pair], result: Result) -> Edit | None:
+def _recognised(edit: Edit, pairs: Sequence[Pair], result: Result) -> Edit:
     if edit.draft:
         return edit
     text, cells = edit.text or "", dict(edit.cells)
@@ -29,14 +29,16 @@ def _recognised(edit: Edit, pairs: Sequence[Pair], result: Result) -> Edit | Non
         if entry.sources and (unchanged or (quote and same_words(quote, entry.sources[0].quote))):
             draft = draft_of(entry, candidate.dropped is None, result)
             return replace(edit, text=None if unchanged else text, draft=draft)
-    return None if edit.keep is None and quote and same_words(text, quote) else edit
+    if edit.keep is None and quote and same_words(text, quote):
+        return replace(edit, text=None, draft=Draft(Entry(edit.date, (text,), (), support=0)))
+    return edit
 
 # %% ../../nbs/editing/applying.ipynb #5a173a2d
-def _pair_off(kinships: dict[tuple[int, int], float], least: float) -> dict[int, int]:
+def _pair_off(kin: dict[tuple[int, int], float]) -> dict[int, int]:
     """For each candidate that has one, its row, from the kinship of each (row, candidate)."""
     rows: dict[int, int] = {}
-    for (row, place), strength in sorted(kinships.items(), key=lambda item: (-item[1], item[0][1])):
-        if strength >= least and place not in rows and row not in rows.values():
+    for (row, place), strength in sorted(kin.items(), key=lambda item: (-item[1], item[0][1])):
+        if strength >= SHARED and place not in rows and row not in rows.values():
             rows[place] = row
     return rows
 
@@ -74,13 +76,8 @@ def _decide(
     store: Store, result: Result, pairs: Sequence[Pair], edits: Sequence[Edit], meanings: Meanings
 ) -> tuple[list[Candidate], list[str]]:
     """The candidates as the decisions leave them, then those of the rows that have none; and notes."""
-    kinships = {
-        (row, place): strength
-        for row, edit in enumerate(edits)
-        for place, (_, entry) in enumerate(pairs)
-        if (edit.draft or edit.keep is False) and (strength := kinship(edit, entry, meanings))
-    }
-    rows, notes = _pair_off(kinships, SHARED), []
+    kin = kinships(edits, [entry for _, entry in pairs], meanings)
+    rows, notes = _pair_off(kin), []
 
     def edited(edit: Edit, candidate: Candidate, found: Entry | None) -> Candidate:
         entry, stored = _sourced(store, edit.entry, found)
@@ -90,7 +87,7 @@ def _decide(
 
     candidates = []
     for place, (candidate, entry) in enumerate(pairs):
-        akin = [edit for row, edit in enumerate(edits) if (row, place) in kinships]
+        akin = [edit for row, edit in enumerate(edits) if (row, place) in kin]
         ruling = next((edit for edit in akin if edit.wanted), None) or next((e for e in akin if e.keep is False), None)
         if place in rows:
             candidates.append(edited(edits[rows[place]], candidate, entry))
@@ -105,7 +102,7 @@ def _decide(
     for row, edit in enumerate(edits):
         if row not in rows.values():
             candidates.append(edited(edit, Candidate(edit.date, "", dropped=Fate.UNMATCHED), None))
-            if (edit.draft or edit.keep is False) and all(row != other for other, _ in kinships):
+            if (edit.draft or edit.keep is False) and all(row != other for other, _ in kin):
                 notes.append(f"No event that was found matches {_named(edit)}. The edit stands.")
     return candidates, notes
 
@@ -121,16 +118,8 @@ def _refilled(candidates: Sequence[Candidate], result: Result) -> Iterator[Candi
             yield candidate
 
 # %% ../../nbs/editing/applying.ipynb #b749736a
-def _annotated(
-    candidates: Sequence[Candidate], edits: Sequence[Edit], own_columns: tuple[str, ...], meanings: Meanings
-) -> list[Candidate]:
-    kinships = {
-        (row, place): strength
-        for row, edit in enumerate(edits)
-        for place, candidate in enumerate(candidates)
-        if candidate.entry and not candidate.edit and (strength := kinship(edit, candidate.entry, meanings))
-    }
-    rows = _pair_off(kinships, SHARED)
+def _annotated(candidates: Sequence[Candidate], edits: Sequence[Edit], own_columns: tuple[str, ...]) -> list[Candidate]:
+    rows = _pair_off(kinships(edits, [None if each.edit else each.entry for each in candidates]))
     found = [
         replace(each, edit=edits[rows[place]]) if place in rows else replace(each, new=not each.edit)
         for place, each in enumerate(candidates)
@@ -152,11 +141,16 @@ def _waiting(candidates: Sequence[Candidate]) -> Iterator[str]:
 def edit_result(store: Store, result: Result, edits: Sequence[Edit], own_columns: tuple[str, ...] = ()) -> Result:
     """`result` with `edits` applied. Every decision is on one of its candidates afterwards."""
     pairs, meanings = with_entries(result), Meanings(store.embedder, result.request.topic)
-    rows = [row for edit in edits if (row := _recognised(edit, pairs, result))]
+    rows = [_recognised(edit, pairs, result) for edit in edits]
+    unknown = [
+        f"The timeline does not show {_named(row)}: it has no record and matches no event, so it needs a yes in keep."
+        for edit, row in zip(edits, rows, strict=True)
+        if not edit.draft and row.draft and not row.draft.entry.sources
+    ]
     rows.sort(key=lambda edit: (edit.date, edit.entry.sentences))
     candidates, notes = _decide(store, result, pairs, [edit for edit in rows if edit.decided], meanings)
     undecided = [edit for edit in rows if not edit.decided]
-    candidates = _annotated(list(_refilled(candidates, result)), undecided, own_columns, meanings)
+    candidates = _annotated(list(_refilled(candidates, result)), undecided, own_columns)
     entries = [candidate.entry for candidate in candidates if candidate.entry and candidate.dropped is None]
     lacked_room = [sum(each.dropped == Fate.LIMIT for each in some) for some in (result.candidates, candidates)]
     return replace(
@@ -164,7 +158,7 @@ def edit_result(store: Store, result: Result, edits: Sequence[Edit], own_columns
         entries=tuple(sorted(entries, key=lambda entry: entry.date)),
         candidates=tuple(candidates),
         more=max(0, result.more - lacked_room[0] + lacked_room[1]),
-        notes=(*result.notes, *notes, *_waiting(candidates)),
+        edit_notes=(*result.edit_notes, *notes, *unknown, *_waiting(candidates)),
     )
 
 # %% ../../nbs/editing/applying.ipynb #cf1e9444
@@ -183,6 +177,6 @@ def apply_edits(store: Store, report: Report, edits: Edits) -> Report:
     results = []
     for name, result in zip(asked, report.results, strict=True):
         rows = [edit for edit in edits.rows if not edit.constraint or homes[edit.constraint] == name]
-        noted = result if results else replace(result, notes=(*result.notes, *notes))
+        noted = result if results else replace(result, edit_notes=tuple(notes))
         results.append(edit_result(store, noted, rows, edits.own_columns))
     return replace(report, results=tuple(results), own_columns=edits.own_columns, other_edits=tuple(others))

@@ -90,6 +90,7 @@ class Result:
     """One timeline, its entries in order of date, and its candidates with the best first.
 
     `more` counts the further events that qualified but did not fit. `notes` are sentences that the reader should see.
+    `edit_notes` are for the editor alone: they name rows of the sheet, and events that were dropped.
     """
 
     request: Request
@@ -98,6 +99,7 @@ class Result:
     more: int = 0
     notes: tuple[str, ...] = ()
     usage: Usage = field(default_factory=Usage)
+    edit_notes: tuple[str, ...] = ()
 
 # %% ../../nbs/events/results.ipynb #f00dbe8c
 @dataclass(frozen=True)

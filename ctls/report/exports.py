@@ -66,7 +66,7 @@ def _result_record(result: Result, explain: bool) -> dict[str, Any]:
         "constraint": result.request.constraint,
         "entries": [_entry_record(entry) for entry in result.entries],
         "more": result.more,
-        "notes": result.notes,
+        "notes": result.notes + result.edit_notes,
     } | ({"candidates": [_candidate_record(candidate) for candidate in result.candidates]} if explain else {})
 
 
