@@ -4,15 +4,18 @@ import copy
 import csv
 import io
 import json
+import re
 import zipfile
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import docx
 import openpyxl
 import pandas as pd
 import pytest
+from mock_server import completion, text_of
 from reports import HOSTILE, UNSAFE_URLS, saying
 
 import ctls
@@ -135,7 +138,7 @@ def test_decisions_outlive_a_grown_archive(make, five_ways, grown):
     timeline = make(five_ways, (*grown, "toll", "ferry", "quit"))
     check_five_ways(timeline)
     assert "arrest" in told(timeline)
-    assert sum("The edit stands" in note for note in timeline.result.edit_notes) == 2  # "shut" and "open" were not found
+    assert sum("The edit stands" in note for note in timeline.result.edit_notes) == 2  # "shut" and "open"
 
 
 def test_the_editor_is_told_what_the_public_is_not(make, five_ways, capsys):
@@ -193,6 +196,19 @@ def test_the_next_sheet_carries_everything_on(make, five_ways, tmp_path, name):
     assert list(again.columns[:5]) == ["keep", "date", "text", "checked", "unused"] and not again["new"].any()
     assert [str(value) for value in again["checked"] if value] == ["7", "AB"]
     check_five_ways(make(again))
+
+
+@pytest.mark.parametrize("name", ["next.csv", "next.xlsx"])
+def test_a_sheet_is_replaced_only_if_no_work_is_lost(make, five_ways, tmp_path, name):
+    path = tmp_path / name
+    for sheet in (None, five_ways, five_ways, edited(five_ways, shut={"text": "Shut."}, sued={"keep": ""})):
+        make(sheet).save(path, "sheet")
+    with pytest.raises(ctls.InputError, match="is an edited sheet"):
+        make().save(path, "sheet")
+    further = edited(make(path).to_sheet(), shut={"text": "Closed."})
+    (further.to_csv if name.endswith("csv") else partial(further.to_excel, engine="openpyxl"))(path, index=False)
+    with pytest.raises(ctls.InputError, match="is an edited sheet"):
+        make(five_ways).save(path, "sheet")
 
 
 def test_several_timelines_keep_their_own_edits(make):
@@ -347,3 +363,31 @@ def test_the_command_line_from_draft_to_word(tmp_path, monkeypatch, capsys):
     assert "can only be saved" in run("--format", "docx", code=2)
     assert "missing.csv" in run("--edits", "missing.csv", code=2)
     assert Path("draft.csv").read_bytes() == saved
+
+
+def willing(body):
+    """A model that lists the articles' first sentences, takes the first candidates, and rewrites by shouting."""
+    prompt = text_of(body)
+    if "Yes or No" in prompt:
+        return completion("Yes")
+    if "### Candidates" in prompt:
+        return completion("1a: the start\n2a: the middle\n3a: the end")
+    if quotes := re.findall(r"### Quotes\n- (.*)", prompt):
+        return completion(quotes[-1].upper())
+    return completion("\n".join(f"{day}: {text}" for day, text in NEWS.values() if text in prompt) or "None")
+
+
+@pytest.mark.parametrize("method", ["direct", "reacts", "editor"])
+def test_edits_apply_to_what_a_model_wrote(server, method):
+    server.answer = willing
+    index = ctls.Index([ARTICLES[name] for name in DRAFTED])
+    options = {"method": method, "model": "m", "base_url": server.url, "dates": 3}
+    options |= {"rewrite": True, "reflection": False} if method == "editor" else {}
+    draft = index.timeline(**options)
+    sheet = draft.to_sheet()
+    dropped, reworded, kept = sheet.index[sheet["in timeline"] == "in"]
+    assert list(sheet["text"][[dropped, reworded, kept]]) == [" ".join(entry.sentences) for entry in draft.entries]
+    sheet.loc[dropped, "keep"], sheet.loc[reworded, "text"], sheet.loc[kept, "keep"] = "no", "Mine.", "yes"
+    entries = index.timeline(**options, edits=sheet).entries
+    assert draft.entries[0] not in entries and draft.entries[2] in entries and draft.entries[1].written
+    assert replace(draft.entries[1], sentences=("Mine.",), written=False, edited=("text",)) in entries

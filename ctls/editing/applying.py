@@ -12,7 +12,7 @@ from .reading import Edits, same_words
 from ..events.edits import Draft, Edit
 from ..events.events import Entry, Source, cite
 from ..events.results import Candidate, Fate, Report, Result
-from ..report.sheet import draft_of, is_worked_on, timeline_name, with_entries
+from ..report.sheet import draft_of, timeline_name, with_entries
 from ..report.wording import shortened
 from ..store.store import Store
 
@@ -124,7 +124,7 @@ def _annotated(candidates: Sequence[Candidate], edits: Sequence[Edit], own_colum
         replace(each, edit=edits[rows[place]]) if place in rows else replace(each, new=not each.edit)
         for place, each in enumerate(candidates)
     ]
-    lost = (edit for row, edit in enumerate(edits) if row not in rows.values() and is_worked_on(edit, own_columns))
+    lost = (edit for row, edit in enumerate(edits) if row not in rows.values() and edit.work(own_columns))
     return found + [
         Candidate(edit.date, edit.entry.sentences[0], {}, Fate.UNMATCHED, edit.entry, edit=edit) for edit in lost
     ]
@@ -171,10 +171,10 @@ def apply_edits(store: Store, report: Report, edits: Edits) -> Report:
     if len(strays) == 1 and len(free := set(asked) - set(homes.values())) == 1:
         homes[strays[0]] = free.pop()
         notes.append(f'The edits for "{strays[0]}" were applied to "{homes[strays.pop()]}".')
-    others = [edit for edit in edits.rows if edit.constraint in strays and is_worked_on(edit, edits.own_columns)]
+    others = [edit for edit in edits.rows if edit.constraint in strays and edit.work(edits.own_columns)]
     for name in dict.fromkeys(edit.constraint for edit in others):
         notes.append(f'The edits for "{name}" were not applied, since that timeline was not asked for.')
-    results = []
+    results: list[Result] = []
     for name, result in zip(asked, report.results, strict=True):
         rows = [edit for edit in edits.rows if not edit.constraint or homes[edit.constraint] == name]
         noted = result if results else replace(result, edit_notes=tuple(notes))

@@ -9,13 +9,15 @@ from ..base.files import StrPath, destination
 from .reading import Edits, read_edits
 from ..events.edits import entry_keys
 from ..reading.ours import is_sheet
-from ..report.sheet import is_worked_on
 
 
-def _worked_on(edits: Edits) -> set[int]:
-    """A key for each event on which the editor has decided or noted something."""
-    rows = (edit for edit in edits.rows if is_worked_on(edit, edits.own_columns))
-    return {entry_keys(edit.draft.entry if edit.draft else edit.entry)[0] for edit in rows}
+def _work(edits: Edits, since_written: bool = False) -> set[tuple[int, int]]:
+    """The event and the checksum of each row that the editor has worked on, or has since the sheet was written."""
+    return {
+        (entry_keys(edit.draft.entry if edit.draft else edit.entry)[0], work)
+        for edit in edits.rows
+        if (work := edit.work(edits.own_columns)) and not (since_written and edit.draft and edit.draft.seal == work)
+    }
 
 
 def check_keeps_edits(path: StrPath, edits: Edits | None) -> None:
@@ -27,7 +29,7 @@ def check_keeps_edits(path: StrPath, edits: Edits | None) -> None:
     if is_sheet(target):
         refusal = InputError(f"{path}: is an edited sheet, and won't be overwritten; choose another name, or delete it")
         try:
-            lost = _worked_on(read_edits(path)) - (_worked_on(edits) if edits else set())
+            lost = _work(read_edits(path), since_written=True) - _work(edits) if edits else _work(read_edits(path))
         except InputError as error:
             raise refusal from error
         if lost:

@@ -69,7 +69,7 @@ class Meanings:
         return float(max(ours[0] @ theirs[0], centres[0] @ centres[1]))
 
 # %% ../../nbs/editing/matching.ipynb #bd3b8f59
-_SAME_DAY, _TOLD_LATE, _RECALLED, _SLIP = 0.45, 0.55, 0.7, 0.85
+_SAME_DAY, _TOLD_LATE, _RECALLED, _SLIP = 0.45, 0.55, 0.7, 0.75
 _LATE_DAYS = 3
 
 

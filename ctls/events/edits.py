@@ -6,6 +6,7 @@ __all__ = ['RECORDED_SOURCES', 'Draft', 'Edit', 'entry_keys', 'to_record', 'from
 # %% ../../nbs/events/edits.ipynb #1853970f
 import json
 import zlib
+from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from typing import Any
@@ -16,11 +17,15 @@ from .events import Entry, Source
 
 @dataclass(frozen=True)
 class Draft:
-    """The `entry` that a row began as. It was `shown` in the timeline or not, `beside` the entries with these keys."""
+    """The `entry` that a row began as. It was `shown` in the timeline or not, `beside` the entries with these keys.
+
+    `seal` stands for the editor's work that the row already held when its sheet was written.
+    """
 
     entry: Entry
     shown: bool = False
     beside: tuple[int, ...] = ()
+    seal: int = 0
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,12 @@ class Edit:
         """Whether the editor has said anything about the event."""
         return self.keep is not None or bool(self.entry.edited)
 
+    def work(self, own_columns: Container[str]) -> int:
+        """A checksum of the editor's decision and of the values in their own columns, or 0 if there is neither."""
+        notes = sorted((name, " ".join(str(value).split())) for name, value in self.cells if name in own_columns)
+        said = (self.keep if self.draft else self.wanted), "date" in self.entry.edited and self.date, self.text, notes
+        return zlib.crc32(ascii(said).encode()) if self.decided or notes else 0
+
 # %% ../../nbs/events/edits.ipynb #49bb491b
 def entry_keys(entry: Entry) -> list[int]:
     """A key for each of an entry's quotes, with its day."""
@@ -96,6 +107,6 @@ def from_record(record: str) -> Draft:
         sources = (Source(**each | {"published": date.fromisoformat(each["published"])}) for each in entry["sources"])
         day, sentences = date.fromisoformat(entry["date"]), tuple(entry["sentences"])
         whole = Entry(day, sentences, tuple(sources), entry["support"], entry["date_from"], entry["written"])
-        return Draft(whole, fields["shown"], tuple(fields["beside"]))
+        return Draft(whole, fields["shown"], tuple(fields["beside"]), fields["seal"])
     except (zlib.error, LookupError, TypeError) as error:
         raise ValueError(error) from error

@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['EDITED_COLUMNS', 'TOLD_COLUMNS', 'RECORD_COLUMN', 'NEIGHBOUR_DAYS', 'NEXT_CANDIDATES', 'with_entries', 'draft_of',
-           'timeline_name', 'is_worked_on', 'Sheet', 'make_sheet', 'to_sheet_csv', 'to_sheet_frame']
+           'timeline_name', 'Sheet', 'make_sheet', 'to_sheet_csv', 'to_sheet_frame']
 
 # %% ../../nbs/report/sheet.ipynb #44b56d70
 from collections.abc import Iterator
@@ -95,23 +95,19 @@ def _result_rows(result: Result, own_columns: tuple[str, ...]) -> Iterator[dict[
     whole = replace(result, candidates=tuple(candidate for candidate, _ in pairs))
     for candidate, entry in pairs:
         edit, shown = candidate.edit, candidate.dropped is None
-        if not shown and not (edit and is_worked_on(edit, own_columns)) and (others := others + 1) > NEXT_CANDIDATES:
+        work = edit.work(own_columns) if edit else 0
+        if not shown and not work and (others := others + 1) > NEXT_CANDIDATES:
             continue
         if edit and edit.decided:
             draft = edit.draft and replace(edit.draft, shown=shown or edit.draft.shown)
         else:
             draft = draft_of(entry, shown, result)
-        yield _row(entry, draft, edit) | {
+        yield _row(entry, draft and replace(draft, seal=work), edit) | {
             "in timeline": "in" if shown else "out",
             "why": why(candidate, whole),
             "new": "new" if candidate.new else "",
             "constraint": timeline_name(result),
         }
-
-
-def is_worked_on(edit: Edit, own_columns: tuple[str, ...]) -> bool:
-    """Whether a row holds anything of the editor's: a decision, or a value in one of their own columns."""
-    return edit.decided or any(name in own_columns for name, _ in edit.cells)
 
 # %% ../../nbs/report/sheet.ipynb #01e0e86d
 @dataclass(frozen=True)

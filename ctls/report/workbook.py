@@ -39,7 +39,7 @@ def _fill(cell: Any, value: object) -> None:
 # %% ../../nbs/report/workbook.ipynb #a91ef2c3
 _WIDTHS = {"keep": 8, "date": 12, "text": 64, "in timeline": 13, "why": 30, "new": 7, "quote": 64, "sources": 64}
 _WIDTH, _LINE_POINTS, _MOST_LINES = 26, 15, 12
-_SPARE_ROWS = 200
+_SPARE_ROWS, _SPARE_COLUMNS = 200, 5
 
 
 def _lines(row: dict[str, Any]) -> int:
@@ -52,7 +52,8 @@ def _guide(page: Any, columns: tuple[str, ...]) -> None:
     for number, name in enumerate(columns, 1):
         page.column_dimensions[get_column_letter(number)].width = _WIDTHS.get(name, _WIDTH)
     page.column_dimensions["B"].number_format = "yyyy-mm-dd"
-    page.freeze_panes, page.auto_filter.ref = "D2", page.dimensions
+    page.freeze_panes = "D2"
+    page.auto_filter.ref = f"A1:{get_column_letter(len(columns) + _SPARE_COLUMNS)}{page.max_row}"
     last, status = page.max_row + _SPARE_ROWS, get_column_letter(columns.index("in timeline") + 1)
     choice = DataValidation(type="list", formula1='"yes,no"', allow_blank=True, sqref=f"A2:A{last}")
     page.add_data_validation(choice)
@@ -71,11 +72,13 @@ def to_workbook(report: Report) -> bytes:
     for number, row in enumerate([sheet.columns, *sheet.rows], 1):
         for column, (name, value) in enumerate(zip(sheet.columns, row, strict=True), 1):
             _fill(cell := page.cell(number, column), value)
-            cell.alignment = Alignment("left", "top", wrap_text=name not in ("link", RECORD_COLUMN))
+            cell.alignment = Alignment("left", "top", wrap_text=True)
             if number == 1:
                 cell.font, cell.fill = Font(name="Calibri", size=11, bold=True), PatternFill("solid", "E7E6E6")
             elif name == "link" and (link := web_link(str(value))) and len(link) <= _LINK_CHARACTERS:
                 cell.hyperlink, cell.font = link, Font(name="Calibri", size=11, color="0563C1", underline="single")
+            elif name == RECORD_COLUMN:
+                cell.font = Font(name="Calibri", size=8, color="BFBFBF")
         if number > 1:
             page.row_dimensions[number].height = _LINE_POINTS * _lines(dict(zip(sheet.columns, row, strict=True)))
     _guide(page, sheet.columns)
