@@ -391,3 +391,8 @@ def test_edits_apply_to_what_a_model_wrote(server, method):
     entries = index.timeline(**options, edits=sheet).entries
     assert draft.entries[0] not in entries and draft.entries[2] in entries and draft.entries[1].written
     assert replace(draft.entries[1], sentences=("Mine.",), written=False, edited=("text",)) in entries
+
+
+def test_a_sheet_from_the_first_version_still_reads():
+    (edit,) = read_edits(Path(__file__).parent / "sheets/first.csv").rows
+    assert edit.keep and not edit.entry.edited and [source.id for source in edit.entry.sources] == ["a3", "a4"]
