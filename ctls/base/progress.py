@@ -3,21 +3,47 @@
 # %% auto #0
 __all__ = ['T', 'progress', 'printable', 'note']
 
-# %% ../../nbs/base/progress.ipynb #65053c91
+# %% ../../nbs/base/progress.ipynb #a06e3eec
+import io
 import re
 import sys
+import warnings
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+# %% ../../nbs/base/progress.ipynb #2d7fd423
+warnings.filterwarnings("ignore", "IProgress not found")
+
+
+def _in_notebook() -> bool:
+    return all(type(stream).__module__ == "ipykernel.iostream" for stream in (sys.stdout, sys.stderr))
+
+
+class _NotebookLine(io.TextIOBase):
+    """An output of a notebook's cell that shows only what was last written to it."""
+
+    encoding = "utf-8"
+    _output: Any = None
+
+    def write(self, text: str) -> int:
+        from IPython.display import display
+
+        shown = {"text/plain": text.strip()}
+        if self._output:
+            self._output.update(shown, raw=True)
+        elif text.strip():
+            self._output = display(shown, raw=True, display_id=True)
+        return len(text)
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """`items`, with a progress bar if going through them is slow."""
     from tqdm import tqdm
 
-    watched = "ipykernel" in sys.modules or sys.stderr.isatty()
-    return tqdm(items, desc=label, total=total, delay=1, leave=False, disable=not watched)
+    place = {"file": _NotebookLine(), "position": 0} if _in_notebook() else {"disable": not sys.stderr.isatty()}
+    return tqdm(items, desc=label, total=total, delay=1, leave=False, **place)
 
 # %% ../../nbs/base/progress.ipynb #c58739f1
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -29,5 +55,5 @@ def printable(text: str) -> str:
 
 
 def note(message: str) -> None:
-    """Tell the user something that is not the result."""
-    print(printable(message), file=sys.stderr)
+    """Tell the user something that is not the result. In a notebook it is printed plainly."""
+    print(printable(message), file=sys.stdout if _in_notebook() else sys.stderr)

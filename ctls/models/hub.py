@@ -4,6 +4,7 @@
 __all__ = ['loading', 'model_file', 'pretrained', 'sentence_encoder', 'onnx_session', 'has_gpu']
 
 # %% ../../nbs/models/hub.ipynb #e977b9e6
+import logging
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,9 @@ from typing import Any
 
 from ..base.errors import CtlsError, InputError
 from ..base.progress import note
+
+# The hub urges every anonymous download to sign in, which a public model doesn't need.
+logging.getLogger("huggingface_hub.utils._http").addFilter(lambda record: "unauthenticated" not in record.getMessage())
 
 
 @contextmanager

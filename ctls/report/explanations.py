@@ -13,7 +13,7 @@ from .wording import counted, shortened
 
 _DROPPED = {
     Fate.DOUBT: "A minor event, and its sentence doesn't stand alone",
-    Fate.LIMIT: "Meets the request, but others ranked higher and filled the timeline",
+    Fate.LIMIT: "Qualified, but others ranked higher and filled the timeline",
     Fate.NO_EVENT: "Reports no event of this day: it is comment, a preview or a reminder",
     Fate.OTHER_EPISODE: "Belongs to another occasion than the first, second or last one that was asked for",
     Fate.PASSED_OVER: "Shown to the model, which did not choose it",
