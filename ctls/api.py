@@ -16,6 +16,7 @@ from .base.errors import InputError
 from .base.files import StrPath
 from .base.links import without_secrets
 from .base.progress import note
+from .corpus.articles import Article
 from .corpus.calendars import month_of, year_of
 from .editing.applying import apply_edits
 from .editing.keeping import check_keeps_edits
@@ -27,6 +28,7 @@ from .methods.registry import Method, prepare_method
 from .models.embedders import load_embedder
 from .report import formats
 from .report.explanations import with_causes
+from .report.overview.overview import Overview, overview
 from .report.privacy import outgoing
 from .report.sheet import to_sheet_frame
 from .store.database import check_store
@@ -249,6 +251,15 @@ class Index:
         """What the files that the articles were read from are known by."""
         with self.store.snapshot():
             return read_marks(self.store.db)
+
+    def articles(self, topic: str | None = None) -> list[Article]:
+        """The distinct articles on `topic`, or all of them, in order of publication."""
+        with self.store.snapshot():
+            return list(self.store.articles(topic))
+
+    def overview(self) -> Overview:
+        """A first look: the span, the outlets, the leading names, and storylines to ask for."""
+        return overview(self.store)
 
     def timeline(self, topic: str | None = None, constraint: str | None = None, **options: Any) -> Timeline:
         """The timeline of the events on `topic` that meet `constraint`.

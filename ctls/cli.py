@@ -78,9 +78,17 @@ def _executor(options: Options) -> Iterator[Executor | None]:
         yield executor
 
 # %% ../nbs/cli.ipynb #f0b44373
+def _store_among(paths: Sequence[str]) -> str | None:
+    from ctls.base.files import is_database
+
+    store = next(filter(is_database, paths), None)
+    if store and len(paths) > 1:
+        raise InputError(f"{store}: a store stands alone; add the other articles to it with `ctls index`")
+    return store
+
+
 def _timeline(options: Options) -> str:
     from ctls.api import make_question
-    from ctls.base.files import is_database
     from ctls.editing.keeping import check_keeps_edits
     from ctls.reading.readers import input_files
     from ctls.report.formats import check_printable, output_format, render
@@ -94,11 +102,9 @@ def _timeline(options: Options) -> str:
     question = make_question(constraints=options.pop("constraint", ()), **options)
     if output is not None:
         check_keeps_edits(output, question.edits)
-    stores = [path for path in paths if is_database(path)]
-    if stores and len(paths) > 1:
-        raise InputError(f"{stores[0]}: a store stands alone; add the other articles to it with `ctls index`")
-    with ctls.Index.open(stores[0], embedder) if stores else ctls.Index(paths, None, embedder, **reading) as index:
-        if output is not None and stores:
+    store = _store_among(paths)
+    with ctls.Index.open(store, embedder) if store else ctls.Index(paths, None, embedder, **reading) as index:
+        if output is not None and store:
             output_format(output, format, marks=index.marks)
         timelines = index.answer(question)
     if output is not None:
@@ -122,12 +128,16 @@ def _index(options: Options) -> str:
         counts = {what: 0 for what, asked in (("removed", ids), ("added", paths)) if asked}
         counts |= index.add(intake, executor=executor, remove=ids, **options) if counts else {}
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items())
-        return f"{store}: {len(index):,} articles" + f" ({changes})" * bool(changes) + "\n"
+        return f"{store}: {len(index):,} articles" + (f" ({changes})\n" if changes else f"\n{index.overview()}\n")
 
 # %% ../nbs/cli.ipynb #b4f5ee8a
 def _summarize(options: Options) -> str:
-    format = options.pop("format", "text")
-    summary = ctls.summarize(ctls.read_documents(options.pop("documents"), **_take_reading(options)), **options)
+    paths, reading, format = options.pop("documents"), _take_reading(options), options.pop("format", "text")
+    if store := _store_among(paths):
+        with ctls.Index.open(store) as index:
+            summary = ctls.summarize(index.articles(), **options)
+    else:
+        summary = ctls.summarize(ctls.read_documents(paths, **reading), **options)
     return (summary.to_json() if format == "json" else summary.to_text()) + "\n"
 
 
@@ -196,7 +206,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_method(sub, "cascade, editor, reacts or direct (cascade)")
     _add_reading(sub)
 
-    sub = command(_index, "create a store of articles, or change one")
+    sub = command(_index, "create a store of articles, change one, or see what one holds")
     add = sub.add_argument
     add("store", metavar="STORE", help="the store's file")
     add("articles", nargs="*", metavar="ARTICLES", help="files or folders of articles to add")
@@ -214,7 +224,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command(_summarize, "summarise documents, for a query or in general")
     add = sub.add_argument
-    add("documents", nargs="+", metavar="DOCUMENTS", help="files or folders; they need no dates")
+    add("documents", nargs="+", metavar="DOCUMENTS", help="files or folders, which need no dates, or a store")
     add("--query", metavar="TEXT", help="what the summary should answer")
     add("--words", type=int, metavar="N", help="the most words (250)")
     add("--preset", metavar="NAME", help="default, lexrank, lexrank-threshold, textrank, paper, keywords or keyphrases")

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -139,8 +138,8 @@ class Store:
             if None not in self._topics:
                 self._topics[None] = _distinct(self.db)
             if topic not in self._topics and topic is not None:
-                every, gists = self._topics[None], partial(_gists, self.db, self.embedder)
-                self._topics[topic] = {key: every[key] for key in on_topic(self.db, topic, list(every), gists)}
+                every = self._topics[None]
+                self._topics[topic] = {key: every[key] for key in on_topic(self.db, topic, list(every), self.gists)}
             return self._topics[topic]
 
     def article(self, key: int) -> Article:
@@ -165,6 +164,11 @@ class Store:
                     (topic, since, until): _scan(self.db, self.embedder, self.published(topic), since, until)
                 }
             return self._scans[topic, since, until]
+
+    def gists(self, keys: list[int]) -> Vectors:
+        """The mean vector of each of these articles."""
+        with self.snapshot():
+            return _gists(self.db, self.embedder, keys)
 
     def relevance(self, words: Iterable[str]) -> dict[int, float]:
         """The BM25 score of each article that has any of these words."""
