@@ -116,7 +116,8 @@ def crowded(entries):
 
 
 MARKS = """all => all.map(mark => {
-    const box = mark.firstElementChild.getBoundingClientRect(), [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+    const box = mark.firstElementChild.getBoundingClientRect();
+    const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
     const rim = [[box.left + 1, y], [box.right - 1, y], [x, box.top + 1], [x, box.bottom - 1]];
     return {x, y, title: mark.title, count: +mark.innerText || 1,
             whole: rim.every(point => document.elementFromPoint(...point) == mark)};

@@ -6,7 +6,7 @@ __all__ = ['subject_counts', 'Storyline', 'find_storylines']
 # %% ../../../nbs/report/overview/storylines.ipynb #4f34ef5b
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +17,7 @@ from ...models.embedders import Embedder, Vectors, unit_rows
 # %% ../../../nbs/report/overview/storylines.ipynb #e2695a57
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|[^\s,]")
 _DETERMINERS = ("the", "a", "an", "his", "her", "its", "their", "s")
+_NO_SUBJECT = STOP_WORDS | {"today", "yesterday", "tomorrow", "tonight"}
 _OPENING, _LONGEST = 60, 3
 
 
@@ -35,7 +36,7 @@ def _phrases(texts: Sequence[str]) -> list[_Phrase]:
     found: dict[str, _Phrase] = defaultdict(_Phrase)
     for number, text in enumerate(texts):
         tokens = [".", *_TOKEN.findall(text), ".", "."]
-        content = [len(token) > 2 and token.islower() and token not in STOP_WORDS for token in tokens]
+        content = [len(token) > 2 and token.islower() and token not in _NO_SUBJECT for token in tokens]
         for start in np.flatnonzero(content).tolist():
             for end in range(start + 1, min(content.index(False, start), start + _LONGEST) + 1):
                 spelling, before = " ".join(tokens[start:end]), tokens[start - 1].lower()
@@ -79,7 +80,7 @@ def _about(counts: Mapping[str, Counter[int]]) -> dict[str, set[int]]:
     return {label: having for label, having in found.items() if len(having) >= _FEWEST}
 
 
-def _fits(group: list[int], about: Mapping[str, Set[int]]) -> list[tuple[float, str]]:
+def _fits(group: list[int], about: Mapping[str, set[int]]) -> list[tuple[float, str]]:
     """The best labels for `group`, each after its F1."""
     fits = (
         (2 * shared / (len(having) + len(group)), label)
