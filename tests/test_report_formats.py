@@ -334,7 +334,7 @@ def test_an_input_is_never_overwritten_under_any_name(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "format", "cause"),
     [
-        ("a.docx", None, "names no format"),
+        ("a.pdf", None, "names no format"),
         ("a.txt", "pdf", "format must be one of"),
         ("missing/a.txt", None, "no folder"),
         (".", "text", "not a regular file"),

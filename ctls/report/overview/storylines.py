@@ -53,7 +53,7 @@ def _phrases(texts: Sequence[str]) -> list[_Phrase]:
 def subject_counts(texts: Sequence[str]) -> dict[str, Counter[int]]:
     """How much each of `texts`, by number, says of each subject."""
     return {
-        "the " * phrase.mostly("definite", 0.3) + phrase.spellings.most_common(1)[0][0]: phrase.counts
+        "the " * phrase.mostly("definite", 0.25) + phrase.spellings.most_common(1)[0][0]: phrase.counts
         for phrase in _phrases(texts)
         if phrase.mostly("introduced", 0.12) and phrase.mostly("last", 0.4) and not phrase.mostly("role", 0.3)
     }
@@ -142,7 +142,8 @@ def find_storylines(
         scored = ((fit * merit, subject) for (fit, subject), merit in zip(fits, merits, strict=True))
         clarity, subject = max(scored, default=(0, ""))
         if clarity >= _CLEAR:
-            name = next((name for fit, name in _fits(group, named) if fit >= _NAME_FITS and name != lead), None)
+            fitting = (name for fit, name in _fits(group, named) if fit >= _NAME_FITS and name != lead)
+            name = next((name for name in fitting if name.lower() not in subject), None)
             found[Storyline(subject, name, tuple(group))] = clarity * len(group) ** 0.5
     clearest = sorted(found, key=lambda storyline: -found[storyline])[:most]
     return [storyline for storyline in found if storyline in clearest]
