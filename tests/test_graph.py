@@ -11,7 +11,7 @@ import pytest
 from ctls.base.errors import InputError
 from ctls.corpus.articles import Document
 from ctls.graph import texts
-from ctls.graph.growth import grow
+from ctls.graph.growth import grow, windows
 from ctls.graph.parameters import DIRECTIONS, FREE_SKEW, MostSimilar, Parameters
 from ctls.graph.presets import PRESETS, Preset, textrank_scores
 from ctls.graph.similarity import similarity_rows
@@ -43,8 +43,11 @@ def literal_graph(units, similarity, p):
     starts = {0: 1} if p.skew == FREE_SKEW else {number: 1 + number * p.skew for number in range(len(columns))}
     graph, chosen, edges, step = {}, {node: [] for node in column_of}, {}, 0
 
+    cut = windows(len(units), p) if e < len(units) else [slice(None)]
+    window_of = {node: window for window in cut for node in range(len(units))[window]}
+
     def sigma(u, among, taken):
-        open_to_u = [v for v in sorted(among) if v != u and v not in taken]
+        open_to_u = [v for v in sorted(among) if v != u and v not in taken and window_of[v] == window_of[u]]
         if p.selection.threshold is not None:
             open_to_u = [v for v in open_to_u if similarity[u, v] > p.selection.threshold]
         return max(open_to_u, key=lambda v: similarity[u, v], default=None)
@@ -108,6 +111,7 @@ def random_case(seed):
         increment=rng.choice([1, 1, 2, 3, None]),
         skew=rng.choice([FREE_SKEW, FREE_SKEW, 0, 0, 1, 2, 9]),
         segmentation=rng.choice([None, None, 1, 2, 4]),
+        window=rng.choice([None, None, 1, 4, 9]),
     )
     units = split_units(documents, parameters.unit)
     return units, similarity_rows(Texts([unit.context for unit in units]), parameters.selection.similarity), parameters
@@ -119,7 +123,7 @@ def test_the_builder_equals_the_pseudocode(in_blocks, monkeypatch):
         monkeypatch.setattr(texts, "_BLOCK", 40)
     for seed in range(300 * in_blocks, 300 * in_blocks + 300):
         units, rows, parameters = random_case(seed)
-        arrivals, edges = literal_graph(units, rows(np.arange(len(units))), parameters)
+        arrivals, edges = literal_graph(units, rows(np.arange(len(units)), texts.ALL), parameters)
         graph = grow(units, rows, parameters).to_igraph()
 
         assert dict(enumerate(graph.vs["timestep"])) == arrivals, (seed, str(parameters))
@@ -176,12 +180,37 @@ def test_a_sparse_graph_takes_less_memory_than_its_similarities(monkeypatch):
     monkeypatch.setattr(texts, "_BLOCK", 2**18)
     size, rng = 4_000, np.random.default_rng(0)
     tracemalloc.start()
-    graph = grow(many_units(size, size), lambda rows: rng.random((len(rows), size), "f"), PRESETS["default"].graph)
+    graph = grow(
+        many_units(size, size),
+        lambda rows, _: rng.random((len(rows), size), "f"),
+        PRESETS["default"].but(window=None).graph,
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
 
     assert graph.weights.nnz == size * 21 // 2
     assert peak < size**2 * 4 / 3
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_ten_times_the_sentences_take_ten_times_the_comparisons(preset):
+    def comparisons(size):
+        asked = []
+
+        def rows(nodes, among):
+            asked.append((len(nodes), among.stop - among.start))
+            return np.ones(asked[-1], "f")
+
+        grow(many_units(size, per_document=10), rows, PRESETS[preset].but(window=100).graph)
+        return np.prod(asked, axis=1).sum()
+
+    assert comparisons(5_000) == 10 * comparisons(500)
+
+
+def test_only_the_commonest_keywords_become_nodes(monkeypatch):
+    monkeypatch.setattr("ctls.graph.units._MOST_KEYWORDS", 2)
+    document = Document(id="a", text="Gulls and ferries. A crane and a bridge. The bridge and ferries. The bridge.")
+    assert [unit.text for unit in split_units([document], "word")] == ["ferries", "bridge"]
 
 
 @pytest.mark.parametrize(
@@ -199,6 +228,7 @@ def test_a_sparse_graph_takes_less_memory_than_its_similarities(monkeypatch):
         ("increment", 0, "at least 1"),
         ("skew", -2, "at least -1"),
         ("segmentation", 0, "at least 1"),
+        ("window", 0, "at least 1"),
         ("jump", 0, "from 0.01 to 1"),
         ("ranking", "hits", "walk, in-degree"),
         ("reranker", None, "top, mmr, coverage"),

@@ -156,7 +156,8 @@ def test_wordnet_links_words_of_like_meaning():
         wordnet_senses("boat")
     except InputError:
         pytest.skip("WordNet is not installed")
-    _, alike, unlike = concept_links(Texts(["The attorney spoke.", "A lawyer.", "A banana."]))(np.array([0]))[0]
+    rows = concept_links(Texts(["The attorney spoke.", "A lawyer.", "A banana."]))
+    _, alike, unlike = rows(np.array([0]), texts.ALL)[0]
     assert alike > 0.9 > unlike
 
 

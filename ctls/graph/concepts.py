@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import InputError
+from ..base.progress import progress
 from ..corpus.words import STOP_WORDS, stem, terms, words
 from .texts import Rows, Texts, blocks, count_matrix, products, tfidf_rows
 from .walk import Matrix
@@ -51,8 +52,9 @@ def link_strengths(concepts: Sequence[str], lexicon: Lexicon) -> Matrix:
     owners = np.repeat(np.arange(len(concepts)), list(map(len, senses)))
     described = tfidf_rows(count_matrix([sorted(sense) for sense in chain.from_iterable(senses)]))
     links = csr_array((len(concepts), len(concepts)), dtype=np.float32)
-    for block in blocks(np.arange(len(owners)), len(owners) // 4):  # the product is sparse
-        overlaps = (described[block] @ described.T).tocoo()
+    by_term, runs = described.T.tocsr(), blocks(np.arange(len(owners)), len(owners) // 4)  # the product is sparse
+    for block in progress(runs, "Linking concepts"):
+        overlaps = (described[block] @ by_term).tocoo()
         strong = np.flatnonzero(overlaps.data >= _WEAKEST_LINK)
         strong = strong[np.argsort(-overlaps.data[strong])]
         pairs = np.array([owners[block[overlaps.row[strong]]], owners[overlaps.col[strong]]])

@@ -54,7 +54,7 @@ FREE_SKEW = -1
 
 @dataclass(frozen=True)
 class Parameters:
-    """The paper's (d, e, u, f, σ, t, i, s, τ). The defaults are those of its running example."""
+    """The paper's (d, e, u, f, σ, t, i, s, τ), with the defaults of its running example, and our `window`."""
 
     direction: str = "forward"
     edges_per_step: int | None = 1
@@ -65,6 +65,7 @@ class Parameters:
     increment: int | None = 1
     skew: int = 0
     segmentation: int | None = None
+    window: int | None = 2_000
 
     def __post_init__(self) -> None:
         check_choice("direction", self.direction, DIRECTIONS)
@@ -74,7 +75,7 @@ class Parameters:
             raise InputError(f"selection must be a MostSimilar(similarity, threshold), not {self.selection!r}")
         check_choice("unit", self.unit, UNITS)
         check_count("skew", self.skew, least=FREE_SKEW)
-        for name in ("edges_per_step", "increment", "segmentation"):
+        for name in ("edges_per_step", "increment", "segmentation", "window"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
 

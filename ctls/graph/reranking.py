@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..corpus.words import STOP_WORDS, stem, words
 from .similarity import cosine
-from .texts import Texts, count_matrix
+from .texts import ALL, Texts, count_matrix
 from .walk import Scores, shares
 
 Mask = NDArray[np.bool_]
@@ -38,7 +38,7 @@ def _word_pairs(text: str) -> list[tuple[str, str]]:
 
 def coverage(texts: Texts, scores: Scores, documents: Sequence[int], novelty: float) -> Merit:
     """A text's merit is the worth, for each of its words, of the word pairs that it would add."""
-    holds = count_matrix([_word_pairs(text) for text in texts.items]).sign()
+    holds = count_matrix(map(_word_pairs, texts.items)).sign()
     by_document = count_matrix([[document] for document in documents]).T @ holds.multiply(scores[:, None])
     worth, scale = by_document.sqrt().sum(axis=0), np.sqrt(scores) / texts.lengths
     return lambda chosen, closest: holds @ (worth * (1 - novelty) ** (holds.T @ chosen)) * scale * (1 - closest)
@@ -53,17 +53,15 @@ _REPEAT = 0.7
 def select(texts: Texts, scores: Scores, merit: Merit, budget: int, allowed: Mask) -> list[int]:
     """The numbers of the `allowed` texts that make a summary of at most `budget` words, in the order chosen."""
     order: list[int] = []
-    said: set[tuple[str, ...]] = set()
     chosen, closest, cosines = np.zeros(len(scores), bool), np.zeros(len(scores)), cosine(texts)
     merits, waiting = merit(chosen, closest), np.flatnonzero(allowed)
     waiting = waiting[np.argsort(-scores[waiting], kind="stable")]
     while len(waiting := waiting[(texts.lengths[waiting] <= budget) & (closest[waiting] < _REPEAT)]):
         best = int(waiting[merits[waiting].argmax()])
-        waiting = waiting[waiting != best]
-        if (wording := tuple(words(texts.items[best]))) not in said:
-            said.add(wording)
-            order.append(best)
-            chosen[best], budget = True, budget - texts.lengths[best]
-            closest = np.maximum(closest, cosines(np.array([best]))[0])
-            merits = merit(chosen, closest)
+        order.append(best)
+        chosen[best], budget = True, budget - texts.lengths[best]
+        closest = np.maximum(closest, cosines(np.array([best]), ALL)[0])
+        if closest[best] < _REPEAT:  # a text of only stop words has no cosine, even to itself
+            closest[[text for text in waiting if words(texts.items[text]) == words(texts.items[best])]] = 1
+        merits = merit(chosen, closest)
     return order

@@ -26,9 +26,9 @@ def _shared_terms(texts: Texts, divisor: Callable[[Counts, Counts, Counts], Coun
     holds = texts.counts.sign()
     sizes, shared_with = np.maximum(holds.sum(axis=1), 1), products(holds, holds)
 
-    def compare_rows(rows: Indices) -> Counts:
-        shared = shared_with(rows)
-        shared /= np.maximum(divisor(sizes[rows, None], sizes, shared), 1)
+    def compare_rows(rows: Indices, among: slice) -> Counts:
+        shared = shared_with(rows, among)
+        shared /= np.maximum(divisor(sizes[rows, None], sizes[among], shared), 1)
         return shared
 
     return compare_rows
@@ -46,13 +46,13 @@ def overlap(texts: Texts) -> Rows:
 # %% ../../nbs/graph/similarity.ipynb #866a407e
 def embedding(texts: Texts) -> Rows:
     """The cosine of embeddings, or 0 where that is negative."""
-    return lambda rows: np.maximum(texts.vectors[rows] @ texts.vectors.T, 0)
+    return lambda rows, among: np.maximum(texts.vectors[rows] @ texts.vectors[among].T, 0)
 
 
 def blend(texts: Texts) -> Rows:
     """The mean of `cosine` and `embedding`."""
     by_words, by_meaning = cosine(texts), embedding(texts)
-    return lambda rows: (by_words(rows) + by_meaning(rows)) / 2
+    return lambda rows, among: (by_words(rows, among) + by_meaning(rows, among)) / 2
 
 # %% ../../nbs/graph/similarity.ipynb #bb4a8cbf
 Similarity = str | Callable[[str, str], float]
@@ -72,8 +72,9 @@ def similarity_rows(texts: Texts, similarity: Similarity) -> Rows:
     if isinstance(similarity, str):
         return SIMILARITIES[similarity](texts)
 
-    def compare_rows(rows: Indices) -> NDArray[np.float32]:
-        found = np.array([[similarity(texts.items[row], other) for other in texts.items] for row in rows], np.float32)
+    def compare_rows(rows: Indices, among: slice) -> NDArray[np.float32]:
+        others = texts.items[among]
+        found = np.array([[similarity(texts.items[row], other) for other in others] for row in rows], np.float32)
         if not np.isfinite(found).all():
             raise InputError("a similarity function must return a finite number for every pair of texts")
         return np.maximum(found, 0)

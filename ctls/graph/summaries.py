@@ -8,7 +8,7 @@ import html
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,7 @@ class Summary:
         return f'<div class="tex2jax_ignore mathjax_ignore">{printable("".join(lines))}</div>'
 
 # %% ../../nbs/graph/summaries.ipynb #b6496d67
-_KEPT_WHOLE = 3_000
+_KEPT_WHOLE = 2_000
 
 
 class _Comparisons:
@@ -80,20 +80,22 @@ class _Comparisons:
         items = [unit.text for unit in self.units]
         return self._contexts if items == self._contexts.items else Texts(items)
 
-    def to_units(self, similarity: Similarity, rows: Indices) -> NDArray[np.float32]:
+    def _compare(self, similarity: Similarity, rows: Indices, among: slice) -> NDArray[np.float32]:
         if similarity not in self._rows:
             self._rows[similarity] = similarity_rows(self._contexts, similarity)
-        return self._rows[similarity](rows)[:, : len(self.units)]
+        return self._rows[similarity](rows, among)
 
-    def between_units(self, similarity: Similarity, rows: Indices) -> NDArray[np.float32]:
-        if len(self.units) > _KEPT_WHOLE:
-            return self.to_units(similarity, rows)
+    def between_units(self, similarity: Similarity, rows: Indices, among: slice) -> NDArray[np.float32]:
+        size = len(self.units)
+        if size > _KEPT_WHOLE:
+            return self._compare(similarity, rows, among)
         if similarity not in self._matrices:
-            self._matrices[similarity] = self.to_units(similarity, np.arange(len(self.units)))
-        return self._matrices[similarity][rows]
+            self._matrices[similarity] = self._compare(similarity, np.arange(size), slice(size))
+        return self._matrices[similarity][rows, among]
 
     def to_query(self, similarity: Similarity) -> Scores:
-        return self.to_units(similarity, np.array([len(self.units)]))[0].astype(np.float64)
+        size = len(self.units)
+        return self._compare(similarity, np.array([size]), slice(size))[0].astype(np.float64)
 
 # %% ../../nbs/graph/summaries.ipynb #aa48678f
 class DocumentCluster:
@@ -116,7 +118,7 @@ class DocumentCluster:
         """The timestamped graph that `preset` grows."""
         parameters = as_preset(preset).graph
         compared, similarity = self._compared(parameters.unit), parameters.selection.similarity
-        return grow(compared.units, lambda rows: compared.between_units(similarity, rows), parameters)
+        return grow(compared.units, partial(compared.between_units, similarity), parameters)
 
     def scores(self, preset: str | Preset = "default") -> Scores:
         """The score of each of that graph's units."""

@@ -9,17 +9,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from heapq import nlargest
 from itertools import groupby
 
 from ..corpus.articles import Document
 from ..corpus.sentences import one_line, paragraph_spans, split_sentences, without_dateline
 from ..corpus.words import STOP_WORDS, stem
 
+_NEARBY = 20_000  # characters; searching all of a long file for each of its datelines would take quadratic time
+
 
 def paragraphs(text: str) -> Iterator[str]:
     """The paragraphs of `text`, each on one line and without its dateline or bullet."""
     for start, end in paragraph_spans(text):
-        paragraph = without_dateline(one_line(text[start:end]), text)
+        paragraph = without_dateline(one_line(text[start:end]), text[max(0, start - _NEARBY) : end + _NEARBY])
         if any(map(str.isalnum, paragraph)):
             yield paragraph
 
@@ -38,6 +41,7 @@ def phrases(sentence: str) -> list[str]:
 # %% ../../nbs/graph/units.ipynb #63a373d2
 KEYWORD_UNITS = ("word", "phrase")
 UNITS = (*KEYWORD_UNITS, "sentence", "paragraph", "document")
+_MOST_KEYWORDS = 5_000
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,12 @@ def _keywords(sentences: Iterable[Unit], kind: str) -> list[Unit]:
             key = tuple(map(stem, text.lower().split()))
             first.setdefault(key, (text, sentence))
             contexts[key][sentence.text] = None
-    return [Unit(text, " ".join(contexts[key]), at.source, at.document) for key, (text, at) in first.items()]
+    common = set(nlargest(_MOST_KEYWORDS, contexts, key=lambda key: len(contexts[key])))
+    return [
+        Unit(text, " ".join(contexts[key]), at.source, at.document)
+        for key, (text, at) in first.items()
+        if key in common
+    ]
 
 
 def split_units(documents: Iterable[Document], kind: str = "sentence") -> list[Unit]:
