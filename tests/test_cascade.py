@@ -153,7 +153,7 @@ def test_edited_copies_do_not_add_support():
 def test_a_topic_finds_its_own_articles(demo):
     assert demo.timeline(TOPIC, reflection=False).report.skipped["off topic"] >= 4
     nothing = demo.timeline("Zanzibar", LAWSUITS)
-    assert (nothing.entries, nothing.result.notes) == ([], ('No article mentions "Zanzibar".',))
+    assert (nothing.entries, nothing.result.notes[0]) == ([], 'No article mentions "Zanzibar".')
 
 
 def test_the_models_for_a_gpu_agree_with_the_8_bit_ones(monkeypatch):

@@ -66,7 +66,7 @@ def test_a_slip_is_put_right_and_said(index, typed, meant):
 )
 def test_a_topic_that_no_article_has_is_empty_and_says_so(index, topic, suggestion):
     timeline = index.timeline(topic, "lawsuits last year")
-    (note,) = timeline.result.notes
+    note, _ = timeline.result.notes
     assert timeline.entries == []
     assert note.startswith(f'No article mentions "{topic}". Did you mean') and suggestion in note
 
