@@ -11,7 +11,7 @@ import pytest
 from ctls.base.errors import InputError
 from ctls.corpus.articles import Document
 from ctls.graph import texts
-from ctls.graph.growth import grow, windows
+from ctls.graph.growth import grow, window_count
 from ctls.graph.parameters import DIRECTIONS, FREE_SKEW, MostSimilar, Parameters
 from ctls.graph.presets import PRESETS, Preset, textrank_scores
 from ctls.graph.similarity import similarity_rows
@@ -43,11 +43,10 @@ def literal_graph(units, similarity, p):
     starts = {0: 1} if p.skew == FREE_SKEW else {number: 1 + number * p.skew for number in range(len(columns))}
     graph, chosen, edges, step = {}, {node: [] for node in column_of}, {}, 0
 
-    cut = windows(len(units), p) if e < len(units) else [slice(None)]
-    window_of = {node: window for window in cut for node in range(len(units))[window]}
+    windows = window_count(len(units), p) if e < len(units) else 1
 
     def sigma(u, among, taken):
-        open_to_u = [v for v in sorted(among) if v != u and v not in taken and window_of[v] == window_of[u]]
+        open_to_u = [v for v in sorted(among) if v != u and v not in taken and (v - u) % windows == 0]
         if p.selection.threshold is not None:
             open_to_u = [v for v in open_to_u if similarity[u, v] > p.selection.threshold]
         return max(open_to_u, key=lambda v: similarity[u, v], default=None)
@@ -84,6 +83,11 @@ def literal_graph(units, similarity, p):
                 first_step, other_weight = edges.get(edge, (step, 0))
                 edges[edge] = (first_step, max(weight, other_weight))
     return graph, edges
+
+
+def dealt(columns, count):
+    """Windows that are dealt out like cards, as `literal_graph` expects."""
+    return [np.arange(first, len(columns), count) for first in range(count)]
 
 
 def lopsided(one, other):
@@ -124,7 +128,7 @@ def test_the_builder_equals_the_pseudocode(in_blocks, monkeypatch):
     for seed in range(300 * in_blocks, 300 * in_blocks + 300):
         units, rows, parameters = random_case(seed)
         arrivals, edges = literal_graph(units, rows(np.arange(len(units)), texts.ALL), parameters)
-        graph = grow(units, rows, parameters).to_igraph()
+        graph = grow(units, rows, parameters, dealt).to_igraph()
 
         assert dict(enumerate(graph.vs["timestep"])) == arrivals, (seed, str(parameters))
         assert {edge.tuple: (edge["timestep"], edge["weight"]) for edge in graph.es} == edges, (seed, str(parameters))
@@ -198,13 +202,21 @@ def test_ten_times_the_sentences_take_ten_times_the_comparisons(preset):
         asked = []
 
         def rows(nodes, among):
-            asked.append((len(nodes), among.stop - among.start))
+            asked.append((len(nodes), len(among)))
             return np.ones(asked[-1], "f")
 
         grow(many_units(size, per_document=10), rows, PRESETS[preset].but(window=100).graph)
         return np.prod(asked, axis=1).sum()
 
     assert comparisons(5_000) == 10 * comparisons(500)
+
+
+@pytest.mark.parametrize("subjects", [["Ports close.", "Bakers bake bread."], ["It is."]])
+def test_windows_gather_the_documents_of_a_subject(subjects):
+    documents = [Document(id=str(number), text=subjects[number % len(subjects)]) for number in range(12)]
+    graph = DocumentCluster(documents).graph(Preset().but(window=3, edges_per_step=5)).to_igraph()
+    assert [len(window) for window in graph.connected_components()] == [3] * 4
+    assert all(edge.source_vertex["text"] == edge.target_vertex["text"] for edge in graph.es)
 
 
 def test_only_the_commonest_keywords_become_nodes(monkeypatch):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from .concepts import concept_links
-from .texts import Indices, Rows, Texts, products
+from .texts import Among, Indices, Rows, Texts, products
 
 # %% ../../nbs/graph/similarity.ipynb #c9c84c45
 def cosine(texts: Texts) -> Rows:
@@ -26,7 +26,7 @@ def _shared_terms(texts: Texts, divisor: Callable[[Counts, Counts, Counts], Coun
     holds = texts.counts.sign()
     sizes, shared_with = np.maximum(holds.sum(axis=1), 1), products(holds, holds)
 
-    def compare_rows(rows: Indices, among: slice) -> Counts:
+    def compare_rows(rows: Indices, among: Among) -> Counts:
         shared = shared_with(rows, among)
         shared /= np.maximum(divisor(sizes[rows, None], sizes[among], shared), 1)
         return shared
@@ -72,8 +72,8 @@ def similarity_rows(texts: Texts, similarity: Similarity) -> Rows:
     if isinstance(similarity, str):
         return SIMILARITIES[similarity](texts)
 
-    def compare_rows(rows: Indices, among: slice) -> NDArray[np.float32]:
-        others = texts.items[among]
+    def compare_rows(rows: Indices, among: Among) -> NDArray[np.float32]:
+        others = [texts.items[other] for other in np.arange(len(texts.items))[among]]
         found = np.array([[similarity(texts.items[row], other) for other in others] for row in rows], np.float32)
         if not np.isfinite(found).all():
             raise InputError("a similarity function must return a finite number for every pair of texts")

@@ -23,7 +23,8 @@ from .presets import Preset, as_preset
 from .quotable import quotable
 from .reranking import RERANKERS, select
 from .similarity import Similarity, similarity_rows
-from .texts import Indices, Rows, Texts
+from .subjects import by_subject
+from .texts import Among, Indices, Rows, Texts
 from .units import KEYWORD_UNITS, split_units
 from .walk import Scores, in_degree, random_walk
 from ..models.embedders import Embedder
@@ -80,18 +81,21 @@ class _Comparisons:
         items = [unit.text for unit in self.units]
         return self._contexts if items == self._contexts.items else Texts(items)
 
-    def _compare(self, similarity: Similarity, rows: Indices, among: slice) -> NDArray[np.float32]:
+    def _compare(self, similarity: Similarity, rows: Indices, among: Among) -> NDArray[np.float32]:
         if similarity not in self._rows:
             self._rows[similarity] = similarity_rows(self._contexts, similarity)
         return self._rows[similarity](rows, among)
 
-    def between_units(self, similarity: Similarity, rows: Indices, among: slice) -> NDArray[np.float32]:
+    def between_units(self, similarity: Similarity, rows: Indices, among: Among) -> NDArray[np.float32]:
         size = len(self.units)
         if size > _KEPT_WHOLE:
             return self._compare(similarity, rows, among)
         if similarity not in self._matrices:
             self._matrices[similarity] = self._compare(similarity, np.arange(size), slice(size))
-        return self._matrices[similarity][rows, among]
+        return self._matrices[similarity][rows][:, among]
+
+    def windows(self, columns: Indices, count: int) -> list[Indices]:
+        return by_subject(self._contexts.counts[: len(self.units)], columns, count)
 
     def to_query(self, similarity: Similarity) -> Scores:
         size = len(self.units)
@@ -118,7 +122,7 @@ class DocumentCluster:
         """The timestamped graph that `preset` grows."""
         parameters = as_preset(preset).graph
         compared, similarity = self._compared(parameters.unit), parameters.selection.similarity
-        return grow(compared.units, partial(compared.between_units, similarity), parameters)
+        return grow(compared.units, partial(compared.between_units, similarity), parameters, compared.windows)
 
     def scores(self, preset: str | Preset = "default") -> Scores:
         """The score of each of that graph's units."""
