@@ -57,7 +57,7 @@ def explained(name: StrPath | None) -> Iterator[None]:
 # %% ../../nbs/store/database.ipynb #f57a6bfd
 def open_database(address: StrPath) -> sqlite3.Connection:
     """A connection that begins no transaction by itself. The address "" is a temporary file, gone when it closes."""
-    return sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    return sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
 
 
 def _open_file(file: Path) -> sqlite3.Connection:
