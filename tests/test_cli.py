@@ -219,4 +219,6 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     code = "import ctls.cli as c; print(c.__file__); c.main(['timeline', '../news.csv', '--format', 'html'])"
     page = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "site", text=True)
     assert page.startswith(str(tmp_path / "site"))
+    kept = [file.relative_to(ROOT) for file in ROOT.glob("ctls/**/*.*") if file.suffix != ".pyc"]
+    assert kept and not [file for file in kept if not (tmp_path / "site" / file).is_file()]
     assert "The city sued the builder" in page

@@ -18,7 +18,7 @@ from ctls.corpus.articles import Article
 from ctls.events.results import Request
 from ctls.methods.direct import direct
 from ctls.methods.judges.reflection import Reflection
-from ctls.methods.matching import Neighbours
+from ctls.methods.matching import ApproximateNeighbours, ExactNeighbours
 from ctls.methods.prompting.answers import FIRST_EVENT, read_events, read_yes
 from ctls.methods.prompting.prompts import fill, load_templates
 from ctls.methods.prompting.rewriting import rewrite
@@ -103,9 +103,10 @@ def test_only_the_nearest_neighbours_are_asked_about():
     assert len(asked_of(model, "same-event")) == 0 + 1 + 6 * 2
 
 
-def test_neighbours_are_the_nearest_even_among_many_copies():
+@pytest.mark.parametrize("search", [ExactNeighbours, ApproximateNeighbours])
+def test_neighbours_are_the_nearest_even_among_many_copies(search):
     vectors = unit_rows(np.random.default_rng(0).normal(size=(150, 16)))
-    index = Neighbours()
+    index = search()
     for number, vector in enumerate(vectors):
         assert index.add(vector, 20) == np.argsort(-(vectors[:number] @ vector))[:20].tolist()
     assert all(len(index.add(vectors[number % 3], 20)) == 20 for number in range(900))

@@ -13,6 +13,7 @@ from itertools import islice
 from typing import TypeVar
 
 from .errors import CtlsError, InputError
+from .extras import require_extra
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -48,10 +49,9 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], executor: Execut
 @contextmanager
 def dask_executor(address: str) -> Iterator[Executor]:
     """An executor on the Dask scheduler at `address`. Its workers need `ctls` installed."""
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError("a scheduler needs Dask, which the extra `dask` of ctls installs") from error
+    require_extra("dask", "a scheduler")
+    from distributed import Client
+
     try:
         client = Client(address, set_as_default=False)
     except ValueError as error:

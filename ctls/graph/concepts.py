@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import InputError
+from ..base.extras import require_extra
 from ..base.progress import progress
 from ..corpus.words import STOP_WORDS, stem, terms, words
 from .texts import Rows, Texts, blocks, count_matrix, products, tfidf_rows
@@ -30,6 +31,7 @@ def _described(synset: Any) -> Sense:
 @cache
 def wordnet_senses(word: str) -> Sequence[Sense]:
     """The senses of `word` as a noun in WordNet."""
+    require_extra("wordnet", "the similarity concept-link", ", and run `python -m nltk.downloader wordnet omw-1.4`")
     from nltk.corpus import wordnet
 
     try:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.errors import CtlsError, InputError
+from ..base.extras import has_extra, require_extra
 from ..base.progress import note
 
 # The hub urges every anonymous download to sign in, which a public model doesn't need.
@@ -63,6 +64,7 @@ def pretrained(auto_class: Any, name: str, **options: Any) -> Any:
 
 def sentence_encoder(name: str) -> Any:
     """The `SentenceTransformer` of that name. Cached weights won't do without the file that says how to pool them."""
+    require_extra("local", f"the embedder {name}")
     from huggingface_hub import try_to_load_from_cache
     from sentence_transformers import SentenceTransformer
 
@@ -83,8 +85,8 @@ def onnx_session(path: Path) -> Any:
 # %% ../../nbs/models/hub.ipynb #d1f3f2ab
 @cache
 def has_gpu() -> bool:
-    """Whether the default models should run on a GPU. An empty `CUDA_VISIBLE_DEVICES` turns that off."""
-    if not shutil.which("nvidia-smi"):
+    """Whether the default embedder should run on a GPU. An empty `CUDA_VISIBLE_DEVICES` turns that off."""
+    if not (shutil.which("nvidia-smi") and has_extra("local")):
         return False
     import torch
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..base.errors import InputError, ModelError
+from ..base.extras import require_extra
 from .backends import Prompt, Reply
 from .hub import pretrained
 
@@ -83,6 +84,7 @@ class Local:
     """The Hugging Face model or folder `name`, which takes up to `concurrency` prompts at once."""
 
     def __init__(self, name: str, context: int | None = None, concurrency: int = 8) -> None:
+        require_extra("local", f"running the model {name} here", ". A model on a server (--base-url) needs none")
         self.name, self.context, self.concurrency = name, context, concurrency
 
     @cached_property
