@@ -4,7 +4,7 @@ PROFILE ?= laptop
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test export lab experiments figures bench lock
+.PHONY: demo test export lab experiments figures stale bench lock
 
 # tilse is a peer that the tests compare with; they need none of its own requirements.
 .venv/installed: requirements.lock settings.ini
@@ -65,3 +65,6 @@ figures: .venv/installed
 	for name in $(EXPERIMENTS); do \
 		$(PAPERMILL) nbs/experiments/$$name.ipynb runs/redrawn/$$name.ipynb -p reuse all || exit 1; \
 	done
+
+stale: .venv/installed
+	@$(BIN)/python -c "from ctls.studies.staleness import check_results; check_results('results')"

@@ -117,6 +117,8 @@ def test_randomisation_matches_every_exchange_of_topics():
     )
 
 
-def test_one_topic_gives_no_interval():
-    low, high = bootstrap(averaged([Score(0.1, 0.1), Score(0.9, 0.9)]), ["a", "a"])["f1"]
+def test_fewer_than_six_topics_give_no_interval():
+    scores = averaged([Score(level / 10, 0.5) for level in range(6)])
+    assert 0 < bootstrap(scores, list("abcdef"))["precision"][0] < 0.25
+    low, high = bootstrap(scores, list("abcdee"))["f1"]
     assert low != low and high != high

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -6,10 +7,11 @@ import papermill
 import pytest
 import yaml
 
-from ctls.base.errors import ModelError
+from ctls.base.errors import InputError, ModelError
 from ctls.models.backends import Scripted
 from ctls.models.calls import CachedModel
 from ctls.studies import trials
+from ctls.studies.grids import grid_table
 from ctls.studies.study import run_systems, start_study
 
 ROOT = Path(__file__).parents[1]
@@ -58,13 +60,22 @@ def test_every_experiment_runs_in_smoke(name, tmp_path):
     assert all(len(pd.read_csv(path)) for path in made.glob("*.csv"))
 
 
-def test_a_changed_parameter_changes_the_result(tmp_path):
-    first, second = (
-        run("topic_sensitivity", tmp_path, **PROFILES["smoke"] | {"similarity": name}) for name in ("cosine", "jaccard")
-    )
-    scores = [pd.read_csv(folder / "scores.csv")["rouge2_recall"] for folder in (first, second)]
-    assert len(scores[0]) == len(scores[1])
-    assert not scores[0].equals(scores[1])
+def test_a_grid_of_two_similarities_by_two_jumps_gives_four_different_labelled_rows(tmp_path):
+    (tmp_path / "mine.py").write_text("def shared(one, other):\n    return len({*one.split()} & {*other.split()})\n")
+    grid = list(product(["cosine", "mine:shared"], [0.15, 0.5]))
+    for similarity, jump in grid:
+        given = {"presets": ["lexrank"], "graph": {"similarity": similarity, "jump": jump}}
+        run("duc_ranking", tmp_path, **PROFILES["smoke"] | given)
+    table = grid_table(tmp_path, "duc_ranking")
+    assert list(table.index) == [f"lexrank (similarity={similarity}, jump={jump})" for similarity, jump in grid]
+    assert not table.duplicated().any()
+
+
+def test_a_profile_excuses_only_its_own_values():
+    assert "skews" not in start_study("edges", scope_of("edges", **PROFILES["smoke"])).settings
+    for profile in PROFILES.values():
+        with pytest.raises(InputError, match="not 'skews'"):
+            start_study("edges", scope_of("edges", **profile | {"skews": [3]}))
 
 
 def test_a_researchers_method_is_tabled_beside_ours_with_a_paired_test(tmp_path):

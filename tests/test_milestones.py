@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from ctls.base.errors import InputError
@@ -64,10 +65,12 @@ def test_shares_are_pooled_over_milestones_and_empty_timelines_counted(written):
     assert rows[["length", "milestones", "on_day", "told"]].to_numpy().tolist() == [[4, 3, 2, 1], [0, 1, 0, 0]]
     table = score_table(rows).set_index("metric")
     assert table["value"].to_dict() == {"on_day": 2 / 4, "told": 1 / 4}
-    assert table.loc["told", ["low", "high", "milestones", "empty"]].tolist() == [0, 1 / 3, 4, 1]
+    assert table.loc["told", ["milestones", "empty"]].tolist() == [4, 1]
     assert rescore(rows.attrs["predictions"]).equals(rows)
     nothing = benchmark(written(LAWSUITS, ARCHIVE), lambda articles, request: {})
-    assert compare(rows, nothing)[["difference", "high"]].to_numpy().tolist() == [[2 / 4, 2 / 3], [1 / 4, 1 / 3]]
+    assert compare(rows, nothing)["difference"].tolist() == [2 / 4, 1 / 4]
+    thrice = pd.concat(rows.assign(topic=rows["topic"] + copy, task=rows["task"] + copy) for copy in "abc")
+    assert score_table(thrice)["high"].tolist() == pytest.approx([10 / 16, 5 / 16], abs=0.05)
 
 
 def test_a_timeline_of_every_day_is_refused(written):

@@ -24,10 +24,12 @@ from ..base.progress import note, progress
 from .datasets import Dataset, SummaryTask, Task, Topic, load_dataset
 from .fingerprints import OpaqueError, code_fingerprint, commit, describe_options, digest
 from .oracle import MODEL_FREE, retrieve
+from .origins import EVERY_METHOD, libraries, revisions
 from .pools import indexed, runs_folder, sample
 from .predictions import Prediction, from_record, provenance, score_rows, to_record
 from .systems import MethodChoice, System, make_system, shown
 from ..evaluation.comparing import json_lines, write_json_lines
+from ..models.embedders import DEFAULT_EMBEDDER, default_embedder
 from ..models.language import LanguageModel, load_language_model
 from ..models.usage import Usage
 
@@ -142,11 +144,24 @@ def _task_files(job: Job, known: Mapping[str, Any]) -> dict[str, Path]:
     except OpaqueError as error:
         note(f"This run can't be resumed: an option holds {error}, which might change unnoticed.")
         return {}
-    code = code_fingerprint("benchmarks.runs", stop="benchmarks.systems"), code_fingerprint(system.module)
+    code = code_fingerprint("benchmarks.runs", stop=EVERY_METHOD), code_fingerprint(system.module)
     key = digest(code, system.columns(), options, job.seed, job.articles)
     return {task: runs_folder("tasks") / f"{digest(key, task, columns)}.json" for task, columns in known.items()}
 
 # %% ../../nbs/benchmarks/runs.ipynb #df2de013
+def _origin(job: Job) -> dict[str, Any]:
+    """Asked after a prediction, when its models have been fetched."""
+    system, options = job.system, job.system.options
+    usual = default_embedder() if system.needs_store and system.module != "graph.summaries" else DEFAULT_EMBEDDER
+    models = [
+        (system.embedder or options.get("embedder") or usual, None),
+        (options.get("model"), options.get("base_url")),
+        (job.oracle != MODEL_FREE and job.oracle, job.oracle_base_url),
+    ]
+    used = libraries("benchmarks.runs", *filter(None, [system.module]))
+    return {"module": system.module, "libraries": used, "revisions": revisions(models)}
+
+
 def _predictions(job: Job, topics: Sequence[Topic], executor: Executor | None) -> Iterator[Prediction]:
     if executor is None:
         return chain.from_iterable(predict_topic(job, topic) for topic in topics)
@@ -169,7 +184,7 @@ def _run(
     left = tasks.keys() - done.keys()
     run = job.system.columns() | {"seed": job.seed, "oracle": shown(job.oracle), "commit": commit()}
     for made in progress(_predictions(job, _only(dataset.topics, left), executor), "Tasks", len(left)):
-        done[made.task] = replace(made, details={**known[made.task], **run, **made.details})
+        done[made.task] = replace(made, details={**known[made.task], **run, **_origin(job), **made.details})
         if files:
             write_json_lines([to_record(done[made.task], dataset)], files[made.task])
     return [(done[name], task) for name, task in tasks.items()]
@@ -212,8 +227,8 @@ def benchmark(
     """One row for each task of `dataset`, as answered by `method` with `options`, under the label `name`.
 
     `topics`, `tasks` and `articles` (for each topic) choose a part, by `seed`. `oracle` is "model-free" or a language
-    model, and `embedder` is the index's. The predictions are saved to the file `predictions`, whose path is in the
-    result's `attrs`.
+    model, and `embedder` is the index's, or an option of a function that writes summaries. The predictions are saved
+    to the file `predictions`, whose path is in the result's `attrs`.
     """
     check_count("seed", seed, least=0)
     if articles is not None:

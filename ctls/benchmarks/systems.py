@@ -35,16 +35,16 @@ MethodChoice = str | Preset | Callable[..., Any]
 BASELINES: dict[str, Callable[..., Days]] = {"bm25": bm25, "datewise": datewise}
 
 
-def load_function(name: str) -> Callable[..., Any]:
-    """The function called `module:function`."""
+def load_function(name: str, option: str = "method") -> Callable[..., Any]:
+    """The function called `module:function`, which was given as this `option`."""
     if "" not in sys.path:
         sys.path.append("")
     try:
         function = pkgutil.resolve_name(name)
     except Exception as error:  # importing runs the user's code, which may raise anything
-        raise InputError(f"method {name} can't be loaded: {type(error).__name__}: {error}") from error
+        raise InputError(f"{option} {name} can't be loaded: {type(error).__name__}: {error}") from error
     if not callable(function):
-        raise InputError(f"method {name} is not a function")
+        raise InputError(f"{option} {name} is not a function")
     return function
 
 # %% ../../nbs/benchmarks/systems.ipynb #fe75b22a
@@ -139,6 +139,8 @@ def make_system(
 ) -> System:
     """A checked system for a benchmark of `summaries` or of timelines. No `method` means our default."""
     system = System(("default" if summaries else "cascade") if method is None else method, options, embedder)
+    if embedder is not None and summaries and system.function:
+        return make_system(method, {**options, "embedder": embedder}, summaries, seed)
     if embedder is not None and (summaries or not system.needs_store or not isinstance(embedder, str)):
         raise InputError("embedder must be a model's name, and is for timeline methods that use an index")
     if fixed := options.keys() & {"query", "words", *vars(Request())}:

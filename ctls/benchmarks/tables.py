@@ -4,6 +4,7 @@
 __all__ = ['score_columns', 'score_table', 'compare']
 
 # %% ../../nbs/benchmarks/tables.ipynb #59c1dd20
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -31,8 +32,28 @@ def _measures(rows: pd.DataFrame) -> dict[str, Measure]:
         raise InputError("the rows have no metric in common; they must come from runs of one kind of benchmark")
     return measures
 
+# %% ../../nbs/benchmarks/tables.ipynb #82dbb219
+def _unseeded(parameters: str) -> str:
+    return json.dumps(json.loads(parameters) | {"seed": None}, sort_keys=True)
+
+
+def _check_alike(rows: pd.DataFrame) -> None:
+    of_system, of_task = ["method", "parameters", "oracle"], ["data", "articles"]
+    system, task = ["name", "trial"], ["name", "trial", "seed", "dataset", "task"]
+    known = rows.reindex(columns=[*task, *of_system, *of_task])
+    known["parameters"] = known["parameters"].map(_unseeded, na_action="ignore")
+    for keys, settings in ((system, of_system), (task, of_task)):
+        for setting in settings:
+            distinct = known.dropna(subset="name").drop_duplicates([*keys, setting])
+            if len(mixed := distinct[distinct.duplicated(keys)]):
+                name = mixed["name"].iloc[0]
+                raise InputError(
+                    f"the rows named {name} are of runs that differ in {setting}; give each run its own name"
+                )
+
 # %% ../../nbs/benchmarks/tables.ipynb #8ded5697
 def _averages(rows: pd.DataFrame, seed: int) -> Iterator[dict[str, Any]]:
+    _check_alike(rows)
     size = {"tasks": rows["task"].nunique(), "topics": rows["topic"].nunique()}
     measures = _measures(rows)
     if "told" in measures:
@@ -57,6 +78,7 @@ def score_table(rows: pd.DataFrame, by: str | Sequence[str] = ("dataset", "name"
 def _by_task(rows: pd.DataFrame) -> pd.DataFrame:
     if rows["name"].nunique() != 1:
         raise InputError(f"a comparison takes the rows of one system on each side, not {rows['name'].nunique()}")
+    _check_alike(rows)
     return rows.groupby(["topic", "task", "data"]).mean(numeric_only=True)
 
 

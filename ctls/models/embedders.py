@@ -41,7 +41,7 @@ _MAX_TOKENS = 128
 class MiniLM:
     """The default embedder. A text's vector depends on that text alone."""
 
-    name = DEFAULT_EMBEDDER
+    name, revision = DEFAULT_EMBEDDER, _REVISION
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load_embedder, (self.name,)  # a worker is sent the name, and loads the model once

@@ -5,39 +5,64 @@ __all__ = ['graph_summary', 'Clusters', 'degree_rows']
 
 # %% ../../nbs/studies/graphs.ipynb #5dda77ea
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..base.errors import InputError
 from ..benchmarks.datasets import load_dataset
 from ..benchmarks.pools import sample
+from ..benchmarks.systems import load_function
 from ..corpus.articles import Document
 from ..graph.growth import Graph
 from ..graph.presets import as_preset
 from ..graph.summaries import DocumentCluster, Summary
-from .study import Systems, locate, run_systems
+from ..models.embedders import load_embedder
+from .study import Systems, locate, published, run_systems
 
-_cluster = lru_cache(maxsize=100)(DocumentCluster)
+
+@lru_cache(maxsize=100)
+def _cluster(documents: tuple[Document, ...], query: str | None, embedder: str | None) -> DocumentCluster:
+    return DocumentCluster(documents, query, load_embedder(embedder) if embedder else None)
 
 
 def graph_summary(
-    documents: Sequence[Document], query: str | None, words: int, preset: str = "paper", **changes: Any
+    documents: Sequence[Document],
+    query: str | None,
+    words: int,
+    preset: str = "paper",
+    embedder: str | None = None,
+    **changes: Any,
 ) -> Summary:
     """What `summarize` gives, from a cluster that is kept."""
-    return _cluster(tuple(documents), query).summarize(words, as_preset(preset).but(**changes))
+    return _cluster(tuple(documents), query, embedder).summarize(words, as_preset(preset).but(**changes))
+
+# %% ../../nbs/studies/graphs.ipynb #16ec8ec8
+def _loaded(settings: Mapping[str, Any]) -> dict[str, Any]:
+    named = {name: value for name, value in settings.items() if name.endswith("similarity") and ":" in str(value)}
+    return {**settings, **{name: load_function(value, name) for name, value in named.items()}}
 
 # %% ../../nbs/studies/graphs.ipynb #5ec28181
 @dataclass(frozen=True)
 class Clusters:
-    """The tasks of `dataset`, or so many of them, each with all its documents or so many. `seed` draws the samples."""
+    """The tasks of `dataset`, or so many of them, each with all its documents or so many. `seed` draws the samples.
+
+    `settings` hold for every graph: the `embedder`, and any keywords of `Preset.but`.
+    """
 
     dataset: str
     tasks: int | None = None
     documents: int | None = None
     seed: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def but(self, **settings: Any) -> "Clusters":
+        """The same clusters, with these settings added or changed."""
+        return replace(self, settings={**self.settings, **settings})
 
     def run(self, systems: Systems) -> pd.DataFrame:
         """The rows of each system. They have no `seconds`, since the systems share work."""
@@ -46,25 +71,40 @@ class Clusters:
         )
         return rows.drop(columns=["seconds", *rows.filter(regex="_(calls|tokens)$")])
 
-    def sweep(self, settings: Systems, **fixed: Any) -> pd.DataFrame:
-        """The rows of the preset `paper` with the `fixed` changes, and each of the named `settings` in turn."""
-        return self.run({name: {"method": graph_summary, **fixed, **each} for name, each in settings.items()})
+    def sweep(self, settings: Systems) -> pd.DataFrame:
+        """The rows of the preset `paper` with each of the named `settings` in turn."""
+        if swept := self.settings.keys() & {name for each in settings.values() for name in each}:
+            raise InputError(f"{min(swept)} is what this experiment varies, so it can't be set for the whole run")
+        return self.run(
+            {name: {"method": graph_summary, **_loaded({**self.settings, **each})} for name, each in settings.items()}
+        )
 
-    def graphs(self, **changes: Any) -> Iterator[tuple[str, Graph]]:
-        """Each task's id, and its graph under the preset `paper` with `changes`."""
+    def graphs(self) -> Iterator[tuple[str, Graph]]:
+        """Each task's id, and its graph under the preset `paper`."""
+        changes = _loaded(self.settings)
+        embedder = changes.pop("embedder", None)
         pairs = [
             (topic, task) for topic in load_dataset(locate(self.dataset), "summary").topics for task in topic.tasks
         ]
         for topic, task in sample(pairs, self.tasks, self.seed, lambda pair: pair[1].id):
             documents = sample(topic.documents(), self.documents, self.seed, lambda document: document.id)
-            yield task.id, _cluster(tuple(documents), task.query).graph(as_preset("paper").but(**changes))
+            yield task.id, _cluster(tuple(documents), task.query, embedder).graph(as_preset("paper").but(**changes))
+
+    @property
+    def all_of_2006(self) -> bool:
+        """Whether these are the clusters of the paper's Figure 5 and Tables 1 and 2."""
+        return (Path(self.dataset).name, self.tasks, self.documents) == ("duc2006", None, None)
+
+    def published(self, table: str) -> pd.DataFrame:
+        """One of those. Its rows have the names of ours only if they are for the same clusters."""
+        return published(table).rename(index=lambda name: name if self.all_of_2006 else f"{name}, DUC 2006")
 
 # %% ../../nbs/studies/graphs.ipynb #939fba5b
 def degree_rows(graphs: Mapping[str, Graph]) -> pd.DataFrame:
     """For each task, the number of `nodes` and their mean `in_degree`, `by` degree and by arrival, `at` each value."""
     rows = []
     for task, graph in graphs.items():
-        degrees = pd.Series(np.bincount(graph.ages.nonzero()[1], minlength=len(graph.units)))
+        degrees = pd.Series(np.bincount(graph.weights.nonzero()[1], minlength=len(graph.units)))
         for by, values in {"degree": degrees.to_numpy(), "arrival": graph.arrivals}.items():
             groups = degrees.groupby(values).agg(nodes="size", in_degree="mean").rename_axis("at").reset_index()
             rows.append(groups.assign(task=task, by=by))
