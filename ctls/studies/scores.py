@@ -141,6 +141,7 @@ def plot_differences(rows: pd.DataFrame, baseline: str, columns: Sequence[str]) 
     for column, axes in panels.items():
         if len(gaps):
             plot_intervals(axes, pd.DataFrame(gaps.xs(score_name(column), level="score")))
+        axes.locator_params(axis="x", steps=[1, 2, 5, 10])
         axes.axvline(0, color=MUTED, linestyle=":", linewidth=0.8)
         axes.set(xlabel=f"Δ {score_name(column)}")
     figure.suptitle(f"Each minus “{baseline}”, paired by topic", x=0.99, ha="right", fontsize=7)
