@@ -64,10 +64,10 @@ def test_a_grid_of_two_similarities_by_two_jumps_gives_four_different_labelled_r
     (tmp_path / "mine.py").write_text("def shared(one, other):\n    return len({*one.split()} & {*other.split()})\n")
     grid = list(product(["cosine", "mine:shared"], [0.15, 0.5]))
     for similarity, jump in grid:
-        given = {"presets": ["lexrank"], "graph": {"similarity": similarity, "jump": jump}}
+        given = {"documents": None, "presets": ["paper"], "graph": {"similarity": similarity, "jump": jump}}
         run("duc_ranking", tmp_path, **PROFILES["smoke"] | given)
     table = grid_table(tmp_path, "duc_ranking")
-    assert list(table.index) == [f"lexrank (similarity={similarity}, jump={jump})" for similarity, jump in grid]
+    assert list(table.index) == [f"paper (similarity={similarity}, jump={jump})" for similarity, jump in grid]
     assert not table.duplicated().any()
 
 
