@@ -144,5 +144,7 @@ def plot_differences(rows: pd.DataFrame, baseline: str, columns: Sequence[str]) 
         axes.locator_params(axis="x", steps=[1, 2, 5, 10])
         axes.axvline(0, color=MUTED, linestyle=":", linewidth=0.8)
         axes.set(xlabel=f"Δ {score_name(column)}")
+    if len(columns) > 1:
+        figure.set_figwidth(PAGE_WIDTH)  # small differences have long tick labels
     figure.suptitle(f"Each minus “{baseline}”, paired by topic", x=0.99, ha="right", fontsize=7)
     return figure
