@@ -62,6 +62,6 @@ def select(texts: Texts, scores: Scores, merit: Merit, budget: int, allowed: Mas
         chosen[best], budget = True, budget - texts.lengths[best]
         closest = np.maximum(closest, cosines(np.array([best]), ALL)[0])
         if closest[best] < _REPEAT:  # a text of only stop words has no cosine, even to itself
-            closest[[text for text in waiting if words(texts.items[text]) == words(texts.items[best])]] = 1
+            closest[[text for text in waiting.tolist() if words(texts.items[text]) == words(texts.items[best])]] = 1
         merits = merit(chosen, closest)
     return order
