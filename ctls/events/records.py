@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['Records', 'MAX_TERMS', 'VECTOR_SCALE', 'TRAITS', 'record_type', 'term_hashes', 'has_trait', 'make_records',
-           'to_event']
+           'wording_at', 'to_event']
 
 # %% ../../nbs/events/records.ipynb #50a241a1
 import re
@@ -108,14 +108,21 @@ def make_records(articles: Sequence[Article], embedder: Embedder) -> list[Record
     return [np.array([_record(*pair, vector_of[pair[1]]) for pair in pairs], layout) for pairs in found]
 
 # %% ../../nbs/events/records.ipynb #17feb137
+def wording_at(article: Article, span: Span, words: Span) -> tuple[str, str | None]:
+    """The sentence at `span` as a timeline shows it, and the `words` that gave its day, if any did."""
+    text = full_text(article)
+    date_from = one_line(text[slice(*words)])
+    if date_from and (on := text[max(words[0] - 4, 0) : words[0]]).lower().lstrip() == "on ":
+        date_from = on.lstrip() + date_from
+    return _sentence(text, span), date_from or None
+
+
 def to_event(record: Any, article: Article) -> Event:
     """The event that one of an article's records stands for."""
     text, (start, end) = full_text(article), record["span"]
-    sentence, date_from = _sentence(text, (start, end)), one_line(text[slice(*record["words"])])
-    if date_from and (on := text[max(record["words"][0] - 4, 0) : record["words"][0]]).lower().lstrip() == "on ":
-        date_from = on.lstrip() + date_from
+    sentence, date_from = wording_at(article, (start, end), record["words"])
     body = len(text) - len(article.text)
     if record["dating"] == Dating.INHERITED and min(start, record["words"][0]) >= body:
         first, last = next(span for span in sentence_spans(article.text) if body + span[1] > record["words"][0])
         start, end = min(start, body + first), max(end, body + last)
-    return Event(date.fromordinal(record["day"]), sentence, cite(article, text[start:end]), date_from or None)
+    return Event(date.fromordinal(record["day"]), sentence, cite(article, text[start:end]), date_from)

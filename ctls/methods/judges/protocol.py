@@ -9,13 +9,21 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+from ..constraints import Constraint
 from ...models.usage import Usage
 
 
 class Judge(Protocol):
-    """Scores events, each written "YYYY-MM-DD: text", from 0 to 1. One half or more means that it adheres."""
+    """Scores events, each written "YYYY-MM-DD: text", from 0 to 1.
+
+    An entry needs a score that the judge `accepts`. Among many candidates one or two reach that by chance, so there is
+    no timeline at all unless one has a score that `convinces`.
+    """
+
+    accepts: float
+    convinces: float
 
     @property
     def usage(self) -> Usage: ...
 
-    def __call__(self, events: Sequence[str], topic: str | None, constraint: str) -> NDArray[Any]: ...
+    def __call__(self, events: Sequence[str], topic: str | None, constraint: Constraint) -> NDArray[Any]: ...
