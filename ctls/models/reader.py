@@ -55,17 +55,20 @@ class Reader:
         with loading(self.path.name):
             return onnx_session(self.path)
 
-    def __call__(self, excerpts: Sequence[Excerpt], topic: str | None, requests: Sequence[str]) -> Answers:
-        session, own = self._session, len(OF_PASSAGE)
+    def answer(self, packs: Sequence[NDArray[np.int64]]) -> list[NDArray[np.float32]]:
+        """For each packed input, every answer at every segment."""
+        session = self._session
 
-        def read(excerpt: Excerpt) -> NDArray[np.float32]:
-            packed = pack(excerpt, topic, requests)
+        def read(packed: NDArray[np.int64]) -> NDArray[np.float32]:
             return session.run(None, {"packed": packed[None], "starts": starts(packed)[None]})[0][0]
 
         with ThreadPoolExecutor(cores()) as threads:
-            found = np.array(list(threads.map(read, excerpts)), np.float32)
-        found = found.reshape(len(excerpts), 1 + len(requests), own + len(OF_REQUEST))
-        return Answers(*found[:, 0, :own].T, *found[:, 1:, own:].transpose(2, 0, 1))
+            return list(threads.map(read, packs))
+
+    def __call__(self, excerpts: Sequence[Excerpt], topic: str | None, requests: Sequence[str]) -> Answers:
+        found, own = self.answer([pack(excerpt, topic, requests) for excerpt in excerpts]), len(OF_PASSAGE)
+        odds = np.array(found, np.float32).reshape(len(excerpts), 1 + len(requests), own + len(OF_REQUEST))
+        return Answers(*odds[:, 0, :own].T, *odds[:, 1:, own:].transpose(2, 0, 1))
 
 
 @cache
