@@ -10,15 +10,15 @@ from datetime import date
 from functools import partial
 
 import numpy as np
-from .choice import Choice, choose_entries, retelling_test
-from .ranking import standing
-from .sourcing import sourced_entry, unread_reports
-from .verdicts import Verdict, rank_verdicts, reflect, refusals
 
 from ...corpus.calendars import Period
 from ...events.results import Candidate, Fate, Request, Result
+from .choice import Choice, choose_entries, retelling_test
 from .clusters import Clustering, cluster
+from .ranking import standing
 from .shortlist import Shortlist, read_shortlist
+from .sourcing import sourced_entry, unread_reports
+from .verdicts import Verdict, rank_verdicts, reflect, refusals
 from .votes import Ballot, cast_votes
 from .weights import Weights, default_weights, weigh
 from ..constraints import Constraint, read_constraint
@@ -107,9 +107,11 @@ def _answer(
     store: Store, request: Request, constraint: Constraint, reader: Reader | None, judge: Judge | None, weights: Weights
 ) -> Result:
     notes = []
-    if anchor := constraint.after or constraint.before:
+    for side, anchor in [("after", constraint.after), ("before", constraint.before)]:
+        if not anchor:
+            continue
         if at := _answer(store, Request(request.topic, dates=1), Constraint(anchor), reader, judge, weights).entries:
-            outside = Period(date.min, at[0].date) if constraint.after else Period(at[0].date, date.max)
+            outside = Period(date.min, at[0].date) if side == "after" else Period(at[0].date, date.max)
             constraint = replace(constraint, excluded_periods=(*constraint.excluded_periods, outside))
             notes.append(f'"{anchor}" was taken to be {at[0].date}: {at[0].sentences[0]}')
         else:
@@ -142,4 +144,5 @@ def cascade(
     constraint = read_constraint(request.constraint, newest)
     models = (reader or default_reader(), judge) if reflection else (None, None)
     result = _answer(store, request, constraint, *models, weights or default_weights())
-    return result
+    understood = [f"The constraint was read as: {constraint}."] if request.constraint else []
+    return replace(result, notes=(*understood, *result.notes))

@@ -17,6 +17,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from ...base.errors import InputError
 from ...base.parallel import batches
 from ...base.progress import progress
 from ...corpus.words import terms
@@ -39,9 +40,12 @@ class Lesson:
 _Segment = tuple[str, tuple[float, float, float]]  # its text, and its right answers
 
 
-def _asked(wordings: Sequence[str], rng: random.Random) -> str:
-    wording = rng.choice(wordings)
-    constraint = read_constraint(wording, date.today())
+@cache
+def _asked(wording: str) -> str:
+    try:
+        constraint = read_constraint(wording, date.today())
+    except InputError:
+        return wording
     return wording if constraint.excluded or constraint.after or constraint.before else constraint.subject or wording
 
 
@@ -55,7 +59,7 @@ def _requests(seen: Sequence[tuple[DatedList, Label]], room: int, rng: random.Ra
     room = min(room + len(seen) - 1, 2 * room)
     met = [pair for pair in pairs if pair[1]][: room // 2 + 1]
     chosen = [*met, *(pair for pair in pairs if not pair[1])][:room]
-    return [(_asked(wordings, rng), (on, milestone, np.nan)) for wordings, on, milestone in chosen]
+    return [(_asked(rng.choice(wordings)), (on, milestone, np.nan)) for wordings, on, milestone in chosen]
 
 # %% ../../../nbs/studies/reader/training.ipynb #38f5416d
 _terms = cache(lambda label: frozenset(terms(label.excerpt.text)))
@@ -117,6 +121,7 @@ def loss_of(network: Network, batch: Sequence[Lesson]) -> Any:
 
 def train(network: Network, lessons: Sequence[Lesson], rate: float = 1e-4, seed: int = 0) -> None:
     """Fine-tune `network` in one pass over the lessons."""
+    torch.set_flush_denormal(True)
     steps = list(_shuffled_batches(lessons, random.Random(seed)))
     body = [each for name, each in network.named_parameters() if each.requires_grad and not name.startswith("head")]
     groups = [{"params": body}, {"params": list(network.head.parameters()), "lr": 10 * rate}]
