@@ -31,12 +31,6 @@ class Constraint:
     before: str = ""
     ordinal: int | None = None
 
-    @property
-    def question(self) -> str:
-        """What is left for a judge once the dates have been dealt with; empty if nothing is."""
-        exception = f", except {self.excluded}" * bool(self.excluded)
-        return f"Focus on {self.subject or 'everything'}{exception}." if self.subject or self.excluded else ""
-
     def allows(self, day: date) -> bool:
         """Whether `day` meets the constraint's dates."""
         within = not self.periods or any(day in period for period in self.periods)

@@ -13,11 +13,11 @@ from ..benchmarks.datasets import TimelineTask
 from ..evaluation.timelines import score_timeline
 from ..events.passages import Dating
 from ..events.records import to_event
-from ..events.results import Result
+from ..events.results import Fate, Result
 from ..store.store import Store
 
-STAGES = ("no passage", "shortlist", "reflection", "ranking", "found")
-_STAGE_OF = {"shortlist": "shortlist", "reflection": "reflection", None: "found"}
+STAGES = ("no passage", "not read", "off the request", "no event", "ranking", "found")
+_STAGE_OF = {Fate.REFLECTION: "off the request", Fate.NO_EVENT: "no event", None: "found"}
 
 
 def losses(store: Store, task: TimelineTask, result: Result) -> Iterator[dict[str, Any]]:
@@ -30,7 +30,7 @@ def losses(store: Store, task: TimelineTask, result: Result) -> Iterator[dict[st
     for day, reference in task.reference.items():
         rows = np.flatnonzero((scan.records["day"] == day.toordinal()) & (scan.records["dating"] < Dating.SCHEDULED))
         reached = [_STAGE_OF.get(each.dropped, "ranking") for each in result.candidates if each.date == day]
-        stage = max(reached, key=STAGES.index, default="shortlist" if len(rows) else "no passage")
+        stage = max(reached, key=STAGES.index, default="not read" if len(rows) else "no passage")
         row: dict[str, Any] = {"task": task.id, "date": day, "stage": stage, "share": 1 / len(task.reference)}
         if day in shown:
             passages = [[to_event(scan.records[r], store.article(scan.keys[scan.article[r]])).text] for r in rows]

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from ..constraints import Constraint
 from ...models.packing import Excerpt
 from ...models.reader import WHOLE_STORY, Reader, chance, default_reader
-from ...models.usage import Usage
 
 
 @dataclass(frozen=True)
@@ -62,12 +61,11 @@ _CERTAIN = 6.0  # the log-odds of meeting a constraint that has no subject
 
 @dataclass
 class SmallJudge:
-    """A `Judge` that needs no key, no server and no GPU. It is no language model, so it has no `usage`."""
+    """A `Judge` that needs no key, no server and no GPU."""
 
     reader: Reader = field(default_factory=default_reader)
     accepts: float = 0.5
     convinces: float = 0.8
-    usage: Usage = field(default_factory=Usage)
 
     def appraise(self, excerpts: Sequence[Excerpt], topic: str | None, constraint: Constraint) -> Appraisal:
         asked = [constraint.subject or WHOLE_STORY, *filter(None, [constraint.excluded])]

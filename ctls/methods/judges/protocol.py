@@ -10,7 +10,6 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from ..constraints import Constraint
-from ...models.usage import Usage
 
 
 class Judge(Protocol):
@@ -22,8 +21,5 @@ class Judge(Protocol):
 
     accepts: float
     convinces: float
-
-    @property
-    def usage(self) -> Usage: ...
 
     def __call__(self, events: Sequence[str], topic: str | None, constraint: Constraint) -> NDArray[Any]: ...

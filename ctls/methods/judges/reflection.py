@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base.files import StrPath
+from ..constraints import Constraint
 from ..prompting.answers import Tally
 from ..prompting.prompts import fill, load_templates, spare_tokens, subject
 from ...models.language import LanguageModel, shorten
@@ -22,6 +23,8 @@ _MAX_TOKENS = 256  # the paper's Table 7
 
 class Reflection:
     """A judge that asks `model`. `prompts` is a folder that may hold another `reflection.txt`."""
+
+    accepts, convinces = UNDECIDED, UNDECIDED + 1e-6  # a model's yes is taken at its word
 
     def __init__(self, model: LanguageModel, prompts: StrPath | None = None) -> None:
         self.model, self.template = model, load_templates(prompts)["reflection"]
@@ -42,10 +45,14 @@ class Reflection:
         verdicts = self.tally.verdicts(self.model(prompts, "Reflecting"), [event[:40] for event in events])
         return [UNDECIDED if yes is None else yes for yes in verdicts]
 
-    def __call__(self, events: Sequence[str], topic: str | None, constraint: str) -> NDArray[np.float64]:
-        """The same scores, with a note if some verdicts were unreadable, and an error if all so far were."""
+    def __call__(self, events: Sequence[str], topic: str | None, constraint: Constraint) -> NDArray[np.float64]:
+        """The same for what is left of a constraint once its dates have been dealt with.
+
+        There is a note if some verdicts were unreadable, and an error if all so far were.
+        """
         failed = self.tally.failed
-        scores = self.scores(events, topic, constraint)
+        exception = f", except {constraint.excluded}" * bool(constraint.excluded)
+        scores = self.scores(events, topic, f"Focus on {constraint.subject or 'everything'}{exception}.")
         if self.tally.failed > failed:
             self.tally.report(self.model.name)
         return np.array(scores, np.float64)
