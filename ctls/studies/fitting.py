@@ -4,16 +4,13 @@
 __all__ = ['MIX', 'Folds', 'fit_direction', 'fit_weights']
 
 # %% ../../nbs/studies/fitting.ipynb #8c34d53e
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Any
 
 import numpy as np
-from .examples import Example
-from .reader.folds import FOLDS, fold_of
-from .regression import Array, Table, fit_contests, fit_gains, fit_odds
 
 from ..base.progress import progress
 from ..evaluation.rouge import Score
@@ -28,6 +25,9 @@ from ..methods.cascade.weights import Weights, columns, default_weights
 from ..methods.judges.default import SmallJudge
 from ..models.embedders import unit_rows
 from ..models.reader import Reader
+from .examples import Example
+from .reader.folds import FOLDS, fold_of
+from .regression import Array, Table, fit_contests, fit_gains, fit_odds
 
 # %% ../../nbs/studies/fitting.ipynb #b2fcbec9
 _ALIKE = 0.45
@@ -128,7 +128,7 @@ def _refit(folds: Folds, path: str, lessons: Sequence[tuple[Example, Any]], solv
             folds[fold] = replace(weights, **{kind: fitted})
 
 
-def fit_weights(examples: Sequence[Example], readers: Mapping[int, Reader]) -> Folds:
+def fit_weights(examples: Sequence[Example], reader_for: Callable[[str], Reader]) -> Folds:
     """For each fold, the weights fitted on the others; and under None, those fitted on all."""
     folds: Folds = dict.fromkeys([*range(FOLDS), None], default_weights())
 
@@ -148,7 +148,7 @@ def fit_weights(examples: Sequence[Example], readers: Mapping[int, Reader]) -> F
         group = [example for example in group if example.days]
         lessons = [(e, x) for e, ballot in ballots(group) for x in _vote_lessons(e, ballot)]
         _refit(folds, f"{kind}.vote", lessons, partial(fit_contests, penalty=3))
-        found = [(e, ballot, _read(e, ballot, readers[fold_of(e.topic)])) for e, ballot in ballots(group)]
+        found = [(e, ballot, _read(e, ballot, reader_for(e.topic))) for e, ballot in ballots(group)]
         lessons = [(e, x) for e, ballot, read in found for x in _telling_lessons(e, ballot, read)]
         _refit(folds, f"{kind}.telling", lessons, partial(fit_gains, penalty=3))
         lessons = [(e, x) for e, *rest in found for x in _rank_lessons(e, *rest, folds[fold_of(e.topic)])]

@@ -6,21 +6,25 @@ __all__ = ['Scorer', 'adherence_pairs', 'load_judge', 'judge_pairs', 'accuracies
 # %% ../../nbs/studies/judges.ipynb #1386f732
 import time
 from collections.abc import Callable, Iterator, Sequence
+from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from ..api import adherence
 from ..benchmarks.datasets import Topic, load_dataset
 from ..benchmarks.fingerprints import commit
 from ..benchmarks.predictions import provenance
 from ..evaluation.significance import auc
+from ..methods.constraints import Constraint, read_constraint
 from ..methods.judges.default import SmallJudge
 from ..methods.judges.reflection import Reflection
 from ..models.embedders import load_embedder
 from ..models.hub import pretrained
 from .costs import empty_cache
+from .reader.folds import fold_reader
 from .study import locate
 from .trials import shared_model
 
@@ -44,7 +48,7 @@ def adherence_pairs(dataset: str) -> pd.DataFrame:
     return pd.DataFrame(known[pair["task"]] | pair for topic in source.topics for pair in _pairs(topic))
 
 # %% ../../nbs/studies/judges.ipynb #1848d49e
-Scorer = Callable[[Sequence[str], str | None, str], NDArray[Any]]
+Scorer = Callable[[Sequence[str], str | None, str], ArrayLike]
 
 
 def _cosine(events: Sequence[str], topic: str | None, constraint: str) -> NDArray[Any]:
@@ -66,13 +70,21 @@ def _cross_encoder(name: str) -> Scorer:
     return score
 
 
+def _read(constraint: str) -> Constraint:
+    return read_constraint(constraint, date.today())
+
+
 def load_judge(name: str, base_url: str | None = None) -> Scorer:
-    """`default`, `cosine`, a model whose name starts with `cross-encoder/`, or else a language model."""
+    """`default`, `held-out`, `cosine`, a model whose name starts with `cross-encoder/`, or else a language model."""
     if name == "default":
-        return SmallJudge()
+        return adherence
+    if name == "held-out":
+        return lambda events, topic, typed: SmallJudge(fold_reader(topic))(events, topic, _read(typed))
     if name == "cosine":
         return _cosine
-    return _cross_encoder(name) if name.startswith("cross-encoder/") else Reflection(shared_model(name, base_url))
+    return (
+        _cross_encoder(name) if name.startswith("cross-encoder/") else Reflection(shared_model(name, base_url)).scores
+    )
 
 # %% ../../nbs/studies/judges.ipynb #2b7b3c44
 def judge_pairs(name: str, pairs: pd.DataFrame, base_url: str | None = None) -> pd.DataFrame:
@@ -84,7 +96,7 @@ def judge_pairs(name: str, pairs: pd.DataFrame, base_url: str | None = None) -> 
         for _, task in pairs.groupby("task", sort=False):
             start = time.perf_counter()
             scores = judge(list(task["event"]), task["title"].iloc[0], task["constraint"].iloc[0])
-            rows.append(task.assign(score=scores, seconds=(time.perf_counter() - start) / len(task)))
+            rows.append(task.assign(score=np.asarray(scores), seconds=(time.perf_counter() - start) / len(task)))
     return pd.concat(rows).drop(columns=["title", "constraint", "event"]).assign(name=name, commit=commit())
 
 # %% ../../nbs/studies/judges.ipynb #fc3635d9
