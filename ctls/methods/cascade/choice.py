@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from .verdicts import Verdict
 
 from ...corpus.words import terms
 from ...events.results import Fate, Request
+from .verdicts import Verdict
 from .weights import Signal
 from ...models.packing import Excerpt, compared_with
 from ...models.reader import Reader, chance

@@ -7,10 +7,10 @@ __all__ = ['SAME_EVENT', 'Clustering', 'cluster']
 from dataclasses import dataclass
 
 import numpy as np
-from .likeness import likeness, look_alikes
-from .telling import telling
 
+from .likeness import likeness, look_alikes
 from .shortlist import Rows, Shortlist
+from .telling import telling
 from .votes import Ballot
 from .weights import Signal, Weighting, weigh
 from ...models.reader import chance

@@ -27,7 +27,7 @@ from ..judges.protocol import Judge
 from ...models.reader import Reader, chance, default_reader
 from ...store.store import Store
 
-
+# %% ../../../nbs/methods/cascade/method.ipynb #2fd1ccab
 @dataclass(frozen=True)
 class Findings:
     """What the stages up to the clusters made of a request."""
@@ -48,7 +48,7 @@ def find_events(
         return None
     return Findings(ballot, read, cluster(ballot, read, weights.stages(constraint.subject).telling, weights.likeness))
 
-# %% ../../../nbs/methods/cascade/method.ipynb #2bea4f70
+# %% ../../../nbs/methods/cascade/method.ipynb #eba88200
 def _episode(verdicts: Sequence[Verdict], ordinal: int) -> Period | None:
     """The days of the first, second or last run of events, where runs lie half a year apart or more."""
     days = sorted(verdict.event.date for verdict in verdicts)
@@ -56,7 +56,7 @@ def _episode(verdicts: Sequence[Verdict], ordinal: int) -> Period | None:
     runs = list(zip([0, *breaks], [*breaks, len(days)], strict=True))
     return Period(days[runs[ordinal][0]], days[runs[ordinal][1] - 1]) if breaks and ordinal < len(runs) else None
 
-
+# %% ../../../nbs/methods/cascade/method.ipynb #2bea4f70
 def _decide(
     found: Findings,
     request: Request,
@@ -126,7 +126,7 @@ def _answer(
     more = sum(fate == Fate.LIMIT for fate in choice.fates.values())
     return Result(request, tuple(entries), candidates, more, tuple(notes))
 
-
+# %% ../../../nbs/methods/cascade/method.ipynb #460aa030
 def cascade(
     store: Store,
     request: Request,

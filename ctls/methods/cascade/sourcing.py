@@ -7,10 +7,10 @@ __all__ = ['MORE', 'unread_reports', 'sourced_entry']
 from dataclasses import replace
 
 import numpy as np
-from .likeness import likeness, look_alikes
 
 from ...events.events import Entry
 from .clusters import SAME_EVENT
+from .likeness import likeness, look_alikes
 from .shortlist import Rows, Shortlist, contenders, events_of
 from .votes import Ballot
 from .weights import Signal, Weighting, weigh

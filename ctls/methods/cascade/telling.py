@@ -7,9 +7,9 @@ __all__ = ['witnesses', 'Telling', 'telling']
 from dataclasses import dataclass
 
 import numpy as np
-from .likeness import likeness
 
 from ...events.records import has_trait
+from .likeness import likeness
 from .shortlist import Rows, Shortlist, contenders
 from .votes import Ballot
 from .weights import Signal, Signals
