@@ -4,7 +4,7 @@ PROFILE ?= laptop
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test export lab experiments figures stale bench lock
+.PHONY: demo test export lab folds experiments figures stale bench lock
 
 # tilse is a peer that the tests compare with; they need none of its own requirements.
 .venv/installed: requirements.lock settings.ini
@@ -17,12 +17,12 @@ demo: .venv/installed
 	$(BIN)/ctls timeline data/demo/crest/Harbour_bridge/articles.jsonl \
 		--topic "Harbour bridge" --constraint "Focus on the lawsuits." --dates 6
 
-# The first judgement downloads and converts the judge, so it is made once, before tests run side by side.
+# The embedder is downloaded once, before tests run side by side.
 test: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/python -c "import ctls; ctls.adherence(['The city sued.'], constraint='lawsuits')"
+	$(BIN)/python -c "import ctls; ctls.Index([{'date': '2021-03-05', 'text': 'The city sued.'}])"
 	CTLS_CACHE=$$(mktemp -d) $(BIN)/nbdev-test --n-workers 2
 	$(BIN)/pytest --quiet -n 2
 
@@ -51,6 +51,11 @@ lock:
 # PROFILE is smoke, laptop or paper. Each target keeps its executed notebooks in runs/.
 EXPERIMENTS ?= $(basename $(notdir $(wildcard nbs/experiments/*.ipynb)))
 PAPERMILL := $(BIN)/papermill --log-level ERROR
+
+# Trains a reader and fits weights for each fold of topics, into the cache. The timeline experiments score with these.
+folds: .venv/installed
+	mkdir -p runs/folds
+	for name in reader weights; do $(PAPERMILL) nbs/tuning/$$name.ipynb runs/folds/$$name.ipynb || exit 1; done
 
 # Cost reads the rows of the self-reflection ablation, so it runs last.
 experiments: .venv/installed

@@ -42,13 +42,14 @@ def entry_of(shown: Sequence[Event], others: Sequence[Source]) -> Entry:
 
 # %% ../../nbs/methods/entries.ipynb #704e7b98
 def make_entry(
-    events: Sequence[Event], vectors: Vectors, sentences: int, bias: ArrayLike | None = None, novelty: float = 0
+    events: Sequence[Event], vectors: Vectors, sentences: int, scores: ArrayLike | None = None, novelty: float = 0
 ) -> Entry:
     """The entry for one day's `events`: at most `sentences` of them that don't repeat each other, and their sources.
 
-    A sentence loses `novelty` from the logarithm of its score if all of its terms have been used, or a part for some.
+    `scores` are the logarithm of TextRank's unless given. A sentence loses `novelty` from its score
+    if all of its terms have been used, or a part for some.
     """
-    scores = np.log(textrank_scores(vectors, bias) + 1e-30).round(9)
+    scores = np.round(np.log(textrank_scores(vectors) + 1e-30) if scores is None else np.asarray(scores), 9)
     order = np.argsort(-scores, kind="stable").tolist()
     bags = [set(terms(event.text)) for event in events] if sentences > 1 else []
     chosen = [order[0]]

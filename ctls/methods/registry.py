@@ -21,6 +21,7 @@ from .judges.reflection import Reflection
 from .prompting import rewriting
 from .reacts import reacts
 from ..models.language import LanguageModel, load_language_model
+from ..models.reader import Reader
 from ..models.usage import meter
 from ..store.store import Store
 
@@ -33,13 +34,15 @@ def cascade_with(
     reflection: bool = True,
     rewrite: bool = False,
     prompts: StrPath | None = None,
+    reader: Reader | None = None,
     weights: Weights | None = None,
 ) -> Result:
     """`cascade`, with `model` as its judge if one is given. With `rewrite`, that model also writes the entries."""
+    choose = partial(cascade, store, request, reflection=reflection, reader=reader, weights=weights)
     if model is None:
-        return cascade(store, request, reflection=reflection, weights=weights)
+        return choose()
     spent = meter(model)
-    result = cascade(store, request, judge=Reflection(model, prompts), reflection=reflection, weights=weights)
+    result = choose(judge=Reflection(model, prompts))
     entries = rewriting.rewrite(result.entries, request, model, prompts) if rewrite else result.entries
     return replace(result, entries=entries, usage=spent())
 

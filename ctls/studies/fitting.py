@@ -27,7 +27,7 @@ from ..models.embedders import unit_rows
 from ..models.reader import Reader
 from .examples import Example
 from .reader.folds import FOLDS, fold_of
-from .regression import Array, Table, fit_contests, fit_gains, fit_odds
+from .regression import Array, Sample, fit_contests, fit_gains, fit_odds
 
 # %% ../../nbs/studies/fitting.ipynb #b2fcbec9
 _ALIKE = 0.45
@@ -52,23 +52,23 @@ def fit_direction(lessons: Sequence[tuple[Array, Array]], penalty: float) -> lis
     return [round(float(value), 4) for value in unit_rows(direction)]
 
 # %% ../../nbs/studies/fitting.ipynb #27f6923e
-def _vote_lessons(example: Example, ballot: Ballot) -> Iterator[tuple[Table, Array]]:
+def _vote_lessons(example: Example, ballot: Ballot) -> Iterator[tuple[Sample, Array]]:
     signals = columns(ballot.importance, *filter(None, [ballot.suitability]))
     days, number = np.unique(ballot.days, return_inverse=True)
     wanted = np.isin(days, list(example.days))
-    yield Table({name: values[ballot.rows] for name, values in signals.items()}, wanted), number
+    yield Sample({name: values[ballot.rows] for name, values in signals.items()}, wanted), number
 
 
-def _likeness_lessons(example: Example, ballot: Ballot) -> Iterator[Table]:
+def _likeness_lessons(example: Example, ballot: Ballot) -> Iterator[Sample]:
     if not example.dated or example.number:  # a list's requests share their passages
         return
     rows = ballot.rows[np.isin(ballot.days, [day for day, _ in example.labels])]
-    found = [example.labels.get((e.date.toordinal(), e.text)) for e in events_of(example.store, ballot, rows)]
+    found = [example.labels.get((e.date.toordinal(), e.text)) for e in events_of(example.store, ballot.scan, rows)]
     known = {row: label.number for row, label in zip(rows, found, strict=True) if label and label.kind}
     rows, events = np.array(list(known)), np.array([example.dated.events[number] for number in known.values()])
     alike = likeness(ballot, rows, rows)
     pairs = np.triu((alike.cosine > 0.35) | alike.same_day, 1)
-    yield Table({name: values[pairs] for name, values in columns(alike).items()}, (events[:, None] == events)[pairs])
+    yield Sample({name: values[pairs] for name, values in columns(alike).items()}, (events[:, None] == events)[pairs])
 
 # %% ../../nbs/studies/fitting.ipynb #96bd604e
 MIX = {"rouge": 4.0, "references": 2.0, "unlabelled": 0.5}
@@ -79,7 +79,7 @@ def _rouge(example: Example, day: date, text: str) -> float:
     return sum(Score(scores[m].precision, scores[m].recall * example.request.sentences).f1 for m in ("ar1", "ar2"))
 
 
-def _telling_lessons(example: Example, ballot: Ballot, read: Shortlist) -> Iterator[Table]:
+def _telling_lessons(example: Example, ballot: Ballot, read: Shortlist) -> Iterator[Sample]:
     signals = columns(telling(ballot, read))
     for day in example.days:
         worth = {}
@@ -93,13 +93,13 @@ def _telling_lessons(example: Example, ballot: Ballot, read: Shortlist) -> Itera
                 worth[place] = label.is_milestone(example.number) + sound
         if len(worth) > 1:
             rows = {name: values[list(worth)] for name, values in signals.items()}
-            yield Table(rows, np.array(list(worth.values()), float), MIX["references"] if example.reference else 1)
+            yield Sample(rows, np.array(list(worth.values()), float), MIX["references"] if example.reference else 1)
 
 # %% ../../nbs/studies/fitting.ipynb #b72dd34d
 _MATCHES = 0.3
 
 
-def _rank_lessons(example: Example, ballot: Ballot, read: Shortlist, weights: Weights) -> Iterator[Table]:
+def _rank_lessons(example: Example, ballot: Ballot, read: Shortlist, weights: Weights) -> Iterator[Sample]:
     clusters = cluster(ballot, read, weights.stages(example.constraint.subject).telling, weights.likeness)
     days, vectors = ballot.records["day"][read.rows], unit_rows(ballot.records["vector"][read.rows])
     texts = [(day.toordinal(), " ".join(sentences)) for day, sentences in example.reference.items()]
@@ -113,7 +113,7 @@ def _rank_lessons(example: Example, ballot: Ballot, read: Shortlist, weights: We
     )
     is_wanted, is_seen = (np.array([marks[each].any() for each in clusters.members]) for marks in (wanted, seen))
     counts = np.where(is_wanted | is_seen | bool(example.reference), 1, MIX["unlabelled"])
-    yield Table(columns(standing(ballot, read, clusters)), is_wanted, counts)
+    yield Sample(columns(standing(ballot, read, clusters)), is_wanted, counts)
 
 # %% ../../nbs/studies/fitting.ipynb #aef4b470
 Folds = dict[int | None, Weights]

@@ -74,7 +74,7 @@ def _decide(
     if constraint.ordinal is not None:
         sure = [each for each in verdicts if each not in barred and (each.adherence or 0) >= bars.convinces]
         if episode := _episode(sure, constraint.ordinal):
-            barred = {each: Fate.OTHER_EPISODE for each in verdicts if each.event.date not in episode} | barred
+            barred |= {each: Fate.OTHER_EPISODE for each in verdicts if each.event.date not in episode}
     retells = retelling_test(reader, request.topic, found.clusters.same)
     eligible = [each for each in verdicts if each not in barred]
     choice = choose_entries(eligible, request, found.clusters.same, found.clusters.cosine, retells)

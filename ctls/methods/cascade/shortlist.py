@@ -18,7 +18,7 @@ from .weights import Signal
 from ..judges.default import Appraisal
 from ...models.packing import Excerpt
 from ...models.reader import chance
-from ...store.store import Store
+from ...store.store import Scan, Store
 
 Rows = NDArray[np.int64]
 
@@ -29,7 +29,7 @@ def contenders(ballot: Ballot, rows: Rows) -> Rows:
     return rows[(dating < Dating.SCHEDULED) & ((length >= 4) | (position <= 1))]
 
 # %% ../../../nbs/methods/cascade/shortlist.ipynb #30935c7a
-TUNE = {"own": 0.5, "wait": 1.0, "promise": 1.0, "ridge": 1.0, "deepen": 1.0, "first": 180, "next": 140}
+TUNE = {"own": 0.6, "wait": 1.25, "promise": 1.0, "ridge": 1.0, "deepen": 1.0, "first": 180, "next": 140}
 
 
 def next_round(ballot: Ballot, read: Rows, size: int, promise: Signal | float = 0) -> Rows:
@@ -63,11 +63,11 @@ def promise(ballot: Ballot, read: Shortlist) -> Signal:
     return TUNE["promise"] * expected + TUNE["deepen"] * best[days - days.min()]
 
 # %% ../../../nbs/methods/cascade/shortlist.ipynb #d5eeea6d
-def events_of(store: Store, ballot: Ballot, rows: Rows) -> tuple[Event, ...]:
+def events_of(store: Store, scan: Scan, rows: Rows) -> tuple[Event, ...]:
     """These passages with their words and sources."""
-    keys = ballot.scan.keys[ballot.scan.article[rows]].tolist()
+    keys = scan.keys[scan.article[rows]].tolist()
     articles = {key: store.article(key) for key in set(keys)}
-    return tuple(to_event(record, articles[key]) for record, key in zip(ballot.records[rows], keys, strict=True))
+    return tuple(to_event(record, articles[key]) for record, key in zip(scan.records[rows], keys, strict=True))
 
 
 def excerpts_of(ballot: Ballot, rows: Rows, events: tuple[Event, ...]) -> list[Excerpt]:
@@ -94,7 +94,7 @@ def read_shortlist(
         )
         if not len(rows := next_round(ballot, read.rows, size, expected)):
             break
-        events = events_of(store, ballot, rows)
+        events = events_of(store, ballot.scan, rows)
         said = appraise(excerpts_of(ballot, rows, events))
         read = Shortlist(np.concatenate([read.rows, rows]), read.events + events, read.said + said)
         if number and np.mean((said.on_request > 0) & (said.on_day > 0)) < 0.05:

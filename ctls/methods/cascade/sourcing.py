@@ -48,7 +48,7 @@ def sourced_entry(
     _, first_of_article = np.unique(ballot.scan.article[rows], return_index=True)
     cited = np.sort(first_of_article)[:_MOST_SOURCES]
     further = rows[cited[cited >= len(members)]]
-    events = [*(read.events[place] for place in members), *events_of(store, ballot, further)]
+    events = [*(read.events[place] for place in members), *events_of(store, ballot.scan, further)]
     scores = np.concatenate([[1], MORE["sharpness"] * np.minimum(scores[1:], 0), np.full(len(further), -1e3)])
     vectors = unit_rows(ballot.records["vector"][np.concatenate([read.rows[members], further])])
     return replace(make_entry(events, vectors, sentences, scores, MORE["novelty"]), support=len(first_of_article))

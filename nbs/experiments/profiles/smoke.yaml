@@ -26,8 +26,11 @@ growing: Harbour_bridge
 sizes: [2, 4]
 
 ordinary: data/demo/crest
-ablations: {no look-backs: [days later, weeks later]}
+folds: false
+ablations: {no retellings: [retold]}
+tuning: data/demo/milestones.jsonl
 
 milestones: data/demo/milestones.jsonl
 editor_model: google/flan-t5-small
 editor_context: 8192
+shortlist: ctls.methods.cascade.method:cascade
