@@ -11,7 +11,6 @@ from ctls.events.results import Request
 from ctls.methods.cascade.method import cascade
 from ctls.models.backends import Scripted
 from ctls.models.calls import CachedModel
-from ctls.models.usage import Usage
 
 DEMO = ctls.read_articles(Path(__file__).parents[1] / "data/demo/crest/Harbour_bridge/articles.jsonl")
 TOPIC, LAWSUITS = "Harbour bridge", "Focus on the lawsuits."
@@ -58,24 +57,20 @@ def test_a_timeline_is_neither_padded_nor_silently_cut(demo):
     assert cut.result.more >= 4
 
 
-@pytest.mark.parametrize(("sure", "kept", "doubted"), [(3, 3, 1), (2, 3, 0)])
-def test_after_three_entries_a_doubtful_event_is_left_out_and_counted(sure, kept, doubted):
-    suits = [f"The city sued a builder on {day} March." for day in (1, 8, 15)][:sure]
-    model = CachedModel(Scripted(lambda prompt: "Hard to say" if "lawyer retired" in prompt else "Yes"))
-    result = index_of(*suits, "A lawyer retired on 22 March.").timeline(constraint=LAWSUITS, model=model).result
-    assert len(result.entries) == kept
-    assert [each.dropped for each in result.candidates if each.dropped] == ["doubt"] * doubted
-    assert sum("left out: 1" in note for note in result.notes) == doubted
-
-
-def test_a_named_models_hesitant_yes_is_a_yes():
+def judge_by(score, accepts=0.5, convinces=0.5):
     def judge(events, topic, constraint):
-        return [0.55 if "sued" in event else 0.45 for event in events]
+        return list(map(score, events))
 
-    judge.usage = Usage()
+    judge.accepts, judge.convinces = accepts, convinces
+    return judge
+
+
+@pytest.mark.parametrize(("accepts", "convinces", "kept"), [(0.5, 0.5, 1), (0.4, 0.5, 2), (0.4, 0.6, 0)])
+def test_a_judges_scores_are_taken_by_its_own_thresholds(accepts, convinces, kept):
+    judge = judge_by(lambda event: 0.55 if "sued" in event else 0.45, accepts, convinces)
     store = index_of("The city sued the builder on Monday.", "Ferry crews went on strike on Friday.").store
-    [entry] = cascade(store, Request(constraint=LAWSUITS), judge=judge).entries
-    assert "sued" in entry.sentences[0]
+    entries = cascade(store, Request(constraint=LAWSUITS), judge=judge).entries
+    assert ["sued" in entry.sentences[0] for entry in entries] == [[], [True], [False, True]][kept]
 
 
 def test_a_byline_is_no_part_of_an_entry():
@@ -156,15 +151,13 @@ def test_a_topic_finds_its_own_articles(demo):
     assert (nothing.entries, nothing.result.notes[0]) == ([], 'No article mentions "Zanzibar".')
 
 
-def test_the_models_for_a_gpu_agree_with_the_8_bit_ones(monkeypatch):
+def test_the_embedder_for_a_gpu_agrees_with_the_8_bit_one(monkeypatch):
     texts = "The city sued the builder on Monday.", "Ferry crews went on strike on Friday."
     small = index_of(*texts).timeline(constraint=LAWSUITS)
-    for module in ("models.embedders", "methods.judges.default"):
-        monkeypatch.setattr(f"ctls.{module}.has_gpu", lambda: True)
+    monkeypatch.setattr("ctls.models.embedders.has_gpu", lambda: True)
     index = index_of(*texts)
     exact = index.timeline(constraint=LAWSUITS)
     assert index.store.embedder.name.startswith("sentence-transformers/")
-    assert exact.result.usage.model_calls == 2
     assert days(exact) == days(small) == ["2021-04-12"]
 
 
@@ -185,3 +178,68 @@ def test_a_named_model_judges_and_its_calls_are_bounded(demo):
 def test_bad_options(demo, options):
     with pytest.raises(InputError):
         demo.timeline(TOPIC, **options)
+
+
+def test_look_alike_events_of_one_day_stay_apart():
+    suits = {
+        "Traders sue port": "Market traders sued the Harbour Authority on Thursday over the bridge closure.",
+        "Hauliers sue port": "A haulage firm sued the Harbour Authority on Thursday over the bridge closure.",
+        "Port sues builder": "The Harbour Authority sued the builder on Thursday over the bridge closure.",
+    }
+    index = Index([Article(id=title, published=TUESDAY, title=title, text=text) for title, text in suits.items()])
+    entries = index.timeline(dates="all").entries
+    assert sorted([source.id for source in entry.sources] for entry in entries) == sorted([title] for title in suits)
+    assert [entry.support for entry in entries] == [1, 1, 1]
+
+
+def test_reports_of_one_event_are_one_entry():
+    [entry] = index_of(
+        "Inspectors closed the Harbour bridge on Monday after cracks were found.",
+        "The city shut the Harbour bridge on Monday after cracks were found.",
+        "Cracks in two piers forced the closure of the Harbour bridge on Monday.",
+    ).timeline().entries
+    assert entry.support == 3
+
+
+def dated_index(*stories):
+    return Index([Article(id=f"a{n}", published=date.fromisoformat(d), text=text) for n, (d, text) in enumerate(stories)])
+
+
+def test_a_retelling_is_no_second_entry():
+    index = dated_index(
+        ("2021-04-13", "Ada Holt, the port's director, was charged with fraud on Monday."),
+        ("2021-04-15", "The director of the port, Ada Holt, has been charged with fraud."),
+        ("2021-05-20", "Ada Holt, who runs the port, has been charged with fraud."),
+    )
+    assert days(index.timeline("Ada Holt", "Focus on the fraud case.")) == ["2021-04-12"]
+
+
+def test_an_accusation_comes_with_its_outcome():
+    index = dated_index(
+        *[("2021-04-13", f"Ada Holt was charged with fraud on Monday, {who} said.") for who in ("police", "a lawyer")],
+        *[("2021-06-08", f"Ada Holt went on trial on Monday in {where}.") for where in ("the capital", "a full court")],
+        ("2022-02-08", "The fraud case against Ada Holt was dropped on Monday."),
+    )
+    assert days(index.timeline("Ada Holt", "her legal troubles", dates=2)) == ["2021-04-12", "2022-02-07"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Harbour bridge: the key moments so far", "Why the bridge lawsuits are a waste of everyone's time."]
+)
+def test_commentary_is_no_entry(text):
+    result = index_of("The city sued the builder of the bridge on Friday.", text).timeline(dates="all").result
+    assert [str(entry.date) for entry in result.entries] == ["2021-04-09"]
+    assert [each.dropped for each in result.candidates if each.text == text] == ["no event"]
+
+
+@pytest.mark.parametrize("typed", ["lawsuits", "Who took whom to court?", "I need everything on the legal battles."])
+def test_the_wording_hardly_matters(demo, typed):
+    assert len(set(days(demo.timeline(TOPIC, typed, dates=8))) & set(days(demo.timeline(TOPIC, LAWSUITS, dates=8)))) >= 6
+
+
+def test_a_candidate_is_judged_by_the_sentence_that_is_shown(demo):
+    asked = []
+    judge = judge_by(lambda event: asked.append(event) or 0.9)
+    result = cascade(demo.store, Request(TOPIC, LAWSUITS), judge=judge)
+    assert len(result.entries) == 10
+    assert {f"{entry.date}: {entry.sentences[0]}" for entry in result.entries} <= set(asked)
