@@ -5,7 +5,7 @@ __all__ = ['Example', 'open_store', 'topic_store', 'reference_examples', 'labell
 
 # %% ../../nbs/studies/examples.ipynb #e1fba98a
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, cached_property
@@ -76,10 +76,12 @@ def reference_examples(dataset: Dataset) -> Iterator[Example]:
             yield from (Example(topic.name, task.request, store, task.reference) for task in tasks)
 
 
-def labelled_examples(lists: Sequence[DatedList], seed: int = 0) -> Iterator[Example]:
-    """Every request of these lists, in one of its wordings."""
+def labelled_examples(lists: Sequence[DatedList], kinds: Collection[str], seed: int = 0) -> Iterator[Example]:
+    """Every request of these `kinds`, in one of its wordings."""
     for dated in lists:
         for number, wordings in enumerate(dated.wordings):
+            if dated.kinds[number] not in kinds:
+                continue
             wording = random.Random(f"{seed} {wordings}").choice(wordings)
             request = Request(dated.title, None if wording == WHOLE_STORY else wording, dates=12)
             yield Example(dated.topic, request, topic_store(dated.dataset, dated.topic), {}, dated, number)

@@ -60,8 +60,7 @@ def _vote_lessons(example: Example, ballot: Ballot) -> Iterator[tuple[Sample, Ar
 
 
 def _likeness_lessons(example: Example, ballot: Ballot) -> Iterator[Sample]:
-    if not example.dated or example.number:  # a list's requests share their passages
-        return
+    assert example.dated
     rows = ballot.rows[np.isin(ballot.days, [day for day, _ in example.labels])]
     found = [example.labels.get((e.date.toordinal(), e.text)) for e in events_of(example.store, ballot.scan, rows)]
     known = {row: label.number for row, label in zip(rows, found, strict=True) if label and label.kind}
@@ -141,7 +140,7 @@ def fit_weights(examples: Sequence[Example], reader_for: Callable[[str], Reader]
     _refit(
         folds, "eventful", [(e, x) for e in plain for x in _eventful_lessons(e)], partial(fit_direction, penalty=0.01)
     )
-    firsts = [example for example in examples if example.dated and not example.number]
+    firsts = list({id(e.dated): e for e in examples if e.dated}.values())  # a list's requests share their passages
     lessons: list[Any] = [(e, x) for e, ballot in ballots(firsts) for x in _likeness_lessons(e, ballot)]
     _refit(folds, "likeness", lessons, partial(fit_odds, penalty=0.1))
     for kind, group in [("asked", [e for e in examples if e not in plain]), ("plain", plain)]:
