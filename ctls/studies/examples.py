@@ -15,12 +15,13 @@ from ..benchmarks.datasets import Dataset
 from ..benchmarks.fingerprints import code_fingerprint
 from ..benchmarks.pools import indexed
 from ..corpus.articles import Article
+from ..evaluation.milestones import Milestone, read_stories
 from ..evaluation.timelines import Days
 from ..events.results import Request
 from ..methods.constraints import Constraint, read_constraint
-from ..models.reader import WHOLE_STORY
 from ..store.store import Store
 from .reader.labels import DatedList, Label, topic_articles
+from .study import ROOT
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Example:
     reference: Days = field(default_factory=dict)
     dated: DatedList | None = None
     number: int = 0
+    milestones: Sequence[Milestone] = ()
 
     @cached_property
     def constraint(self) -> Constraint:
@@ -47,7 +49,7 @@ class Example:
     def days(self) -> set[int]:
         """The numbers of the days that a good timeline would have."""
         told = {label.day for label in self.labels.values() if label.is_milestone(self.number)}
-        return told | {day.toordinal() for day in self.reference}
+        return told | {day.toordinal() for day in [*self.reference, *(each.date for each in self.milestones)]}
 
 # %% ../../nbs/studies/examples.ipynb #998cc01f
 def open_store(pool: Sequence[Article], visible: Sequence[Article]) -> Store:
@@ -76,12 +78,15 @@ def reference_examples(dataset: Dataset) -> Iterator[Example]:
             yield from (Example(topic.name, task.request, store, task.reference) for task in tasks)
 
 
-def labelled_examples(lists: Sequence[DatedList], kinds: Collection[str], seed: int = 0) -> Iterator[Example]:
+def labelled_examples(lists: Sequence[DatedList], kinds: Collection[str]) -> Iterator[Example]:
     """Every request of these `kinds`, in one of its wordings."""
+    stories = read_stories(ROOT / "data" / "milestones" / "fitting.jsonl")
+    milestones = {(story.topic, story.request): story.milestones for story in stories}
     for dated in lists:
         for number, wordings in enumerate(dated.wordings):
             if dated.kinds[number] not in kinds:
                 continue
-            wording = random.Random(f"{seed} {wordings}").choice(wordings)
-            request = Request(dated.title, None if wording == WHOLE_STORY else wording, dates=12)
-            yield Example(dated.topic, request, topic_store(dated.dataset, dated.topic), {}, dated, number)
+            wording = random.Random(f"0 {wordings}").choice(wordings)
+            request = Request(dated.title, wording, dates=12)
+            store, known = topic_store(dated.dataset, dated.topic), milestones.get((dated.topic, wording), ())
+            yield Example(dated.topic, request, store, {}, dated, number, known)

@@ -4,7 +4,7 @@
 __all__ = ['MIX', 'Folds', 'fit_direction', 'fit_weights']
 
 # %% ../../nbs/studies/fitting.ipynb #8c34d53e
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -18,6 +18,7 @@ from ..evaluation.timelines import score_timeline
 from ..methods.cascade.clusters import cluster
 from ..methods.cascade.likeness import likeness
 from ..methods.cascade.ranking import standing
+from ..methods.cascade.relevance import in_their_setting, relevance
 from ..methods.cascade.shortlist import Shortlist, events_of, read_shortlist
 from ..methods.cascade.telling import telling
 from ..methods.cascade.votes import Ballot, cast_votes
@@ -27,6 +28,7 @@ from ..models.embedders import unit_rows
 from ..models.reader import Reader
 from .examples import Example
 from .reader.folds import FOLDS, fold_of
+from .reader.labels import Label
 from .regression import Array, Sample, fit_contests, fit_gains, fit_odds
 
 # %% ../../nbs/studies/fitting.ipynb #b2fcbec9
@@ -69,8 +71,28 @@ def _likeness_lessons(example: Example, ballot: Ballot) -> Iterator[Sample]:
     pairs = np.triu((alike.cosine > 0.35) | alike.same_day, 1)
     yield Sample({name: values[pairs] for name, values in columns(alike).items()}, (events[:, None] == events)[pairs])
 
-# %% ../../nbs/studies/fitting.ipynb #96bd604e
-MIX = {"rouge": 4.0, "references": 2.0, "unlabelled": 0.5}
+# %% ../../nbs/studies/fitting.ipynb #b6c36a86
+def _labels(example: Example, read: Shortlist) -> dict[int, Label]:
+    """The label of each place in the shortlist that has one."""
+    found = (example.labels.get((event.date.toordinal(), event.text)) for event in read.events)
+    return {place: label for place, label in enumerate(found) if label}
+
+
+def _part(signals: dict[str, Array], places: Iterable[int]) -> dict[str, Array]:
+    rows = list(places)
+    return {name: values[rows] for name, values in signals.items()}
+
+
+def _relevance_lessons(example: Example, ballot: Ballot, read: Shortlist) -> Iterator[Sample]:
+    labels = {place: label for place, label in _labels(example, read).items() if label.kind}
+    if labels and ballot.suitability:
+        on, milestone = np.transpose(
+            [(x.is_on(example.number), x.is_milestone(example.number)) for x in labels.values()]
+        )
+        yield Sample(_part(columns(relevance(ballot, ballot.suitability, read)), labels), on, 1 + milestone)
+
+# %% ../../nbs/studies/fitting.ipynb #fea29e90
+MIX = {"rouge": 3.0, "sound": 0.5, "references": 1.0}
 
 
 def _rouge(example: Example, day: date, text: str) -> float:
@@ -79,42 +101,43 @@ def _rouge(example: Example, day: date, text: str) -> float:
 
 
 def _telling_lessons(example: Example, ballot: Ballot, read: Shortlist) -> Iterator[Sample]:
-    signals = columns(telling(ballot, read))
-    for day in example.days:
-        worth = {}
-        for place, event in enumerate(read.events):
-            if event.date.toordinal() != day:
-                continue
-            if example.reference:
-                worth[place] = MIX["rouge"] * _rouge(example, event.date, event.text)
-            elif label := example.labels.get((day, event.text)):
-                sound = label.is_on(example.number) and label.on_day and label.alone
-                worth[place] = label.is_milestone(example.number) + sound
-        if len(worth) > 1:
-            rows = {name: values[list(worth)] for name, values in signals.items()}
-            yield Sample(rows, np.array(list(worth.values()), float), MIX["references"] if example.reference else 1)
+    signals, labels = columns(telling(ballot, read)), _labels(example, read)
 
-# %% ../../nbs/studies/fitting.ipynb #b72dd34d
-_MATCHES = 0.3
+    def of(day: date) -> list[tuple[int, str]]:
+        return [(place, event.text) for place, event in enumerate(read.events) if event.date == day]
+
+    def sound(label: Label) -> bool:
+        return label.is_on(example.number) and label.on_day and label.alone
+
+    contests = [{p: MIX["rouge"] * _rouge(example, day, text) for p, text in of(day)} for day in example.reference]
+    for each in example.milestones:
+        contests.append({place: float(each.is_told({each.date: [text]})) for place, text in of(each.date)})
+        contests.append({place: MIX["sound"] * sound(labels[place]) for place, _ in of(each.date) if place in labels})
+    for worth in contests:
+        if len(set(worth.values())) > 1:
+            yield Sample(_part(signals, worth), np.array(list(worth.values())))
+
+# %% ../../nbs/studies/fitting.ipynb #9d8e26ba
+_MATCHES = 0.4
 
 
 def _rank_lessons(example: Example, ballot: Ballot, read: Shortlist, weights: Weights) -> Iterator[Sample]:
     clusters = cluster(ballot, read, weights.stages(example.constraint.subject).telling, weights.likeness)
-    days, vectors = ballot.records["day"][read.rows], unit_rows(ballot.records["vector"][read.rows])
-    texts = [(day.toordinal(), " ".join(sentences)) for day, sentences in example.reference.items()]
-    texts += [key for key, label in example.labels.items() if label.is_milestone(example.number)]
-    wanted = np.zeros(len(read.rows), bool)
-    for (day, _), vector in zip(texts, example.store.embedder([text for _, text in texts]), strict=True):
-        cosines = np.where(days == day, vectors @ vector, 0)
-        wanted[cosines.argmax()] |= cosines.max() >= _MATCHES
-    seen = np.array(
-        [(day, event.text) in example.labels for day, event in zip(days.tolist(), read.events, strict=True)]
-    )
-    is_wanted, is_seen = (np.array([marks[each].any() for each in clusters.members]) for marks in (wanted, seen))
-    counts = np.where(is_wanted | is_seen | bool(example.reference), 1, MIX["unlabelled"])
-    yield Sample(columns(standing(ballot, read, clusters)), is_wanted, counts)
+    events, rows = [read.events[place] for place in clusters.sentences], read.rows[clusters.sentences]
+    told = [(each.date, [each.is_told({e.date: [e.text]}) for e in events]) for each in example.milestones]
+    for day, sentences in example.reference.items():
+        [vector] = example.store.embedder([" ".join(sentences)])
+        told.append((day, list(unit_rows(ballot.records["vector"][rows]) @ vector >= _MATCHES)))
+    wanted = np.zeros(len(events))
+    for day, tells in told:
+        on_day = np.array([event.date == day for event in events])
+        first = np.flatnonzero(on_day)[:1]
+        wanted[first] = np.maximum(wanted[first], 0.5)
+        wanted[np.flatnonzero(on_day & tells)[:1]] = 1
+    if told:
+        yield Sample(columns(standing(ballot, read, clusters)), wanted, MIX["references"] if example.reference else 1)
 
-# %% ../../nbs/studies/fitting.ipynb #aef4b470
+# %% ../../nbs/studies/fitting.ipynb #ae832fcf
 Folds = dict[int | None, Weights]
 
 
@@ -126,7 +149,7 @@ def _refit(folds: Folds, path: str, lessons: Sequence[tuple[Example, Any]], solv
             fitted = replace(getattr(weights, kind), **{stage: solve(own)}) if stage else solve(own)
             folds[fold] = replace(weights, **{kind: fitted})
 
-
+# %% ../../nbs/studies/fitting.ipynb #aef4b470
 def fit_weights(examples: Sequence[Example], reader_for: Callable[[str], Reader]) -> Folds:
     """For each fold, the weights fitted on the others; and under None, those fitted on all."""
     folds: Folds = dict.fromkeys([*range(FOLDS), None], default_weights())
@@ -144,15 +167,25 @@ def fit_weights(examples: Sequence[Example], reader_for: Callable[[str], Reader]
     lessons: list[Any] = [(e, x) for e, ballot in ballots(firsts) for x in _likeness_lessons(e, ballot)]
     _refit(folds, "likeness", lessons, partial(fit_odds, penalty=0.1))
     for kind, group in [("asked", [e for e in examples if e not in plain]), ("plain", plain)]:
-        group = [example for example in group if example.days]
         lessons = [(e, x) for e, ballot in ballots(group) for x in _vote_lessons(e, ballot)]
         _refit(folds, f"{kind}.vote", lessons, partial(fit_contests, penalty=3))
         found = [(e, ballot, _read(e, ballot, reader_for(e.topic))) for e, ballot in ballots(group)]
-        lessons = [(e, x) for e, ballot, read in found for x in _telling_lessons(e, ballot, read)]
-        _refit(folds, f"{kind}.telling", lessons, partial(fit_gains, penalty=3))
-        lessons = [(e, x) for e, *rest in found for x in _rank_lessons(e, *rest, folds[fold_of(e.topic)])]
-        _refit(folds, f"{kind}.rank", lessons, partial(fit_odds, penalty=3))
+        _fit_on_shortlists(folds, kind, found)
     return folds
+
+
+def _fit_on_shortlists(folds: Folds, kind: str, found: Sequence[tuple[Example, Ballot, Shortlist]]) -> None:
+    lessons = [(each[0], x) for each in found for x in _relevance_lessons(*each)]
+    _refit(folds, "relevance", lessons, partial(fit_odds, penalty=1))
+    found = [
+        (e, ballot, in_their_setting(ballot, read, folds[fold_of(e.topic)].relevance))
+        for e, ballot, read in found
+        if e.reference or e.milestones
+    ]
+    lessons = [(each[0], x) for each in found for x in _telling_lessons(*each)]
+    _refit(folds, f"{kind}.telling", lessons, partial(fit_gains, penalty=3))
+    lessons = [(e, x) for e, ballot, read in found for x in _rank_lessons(e, ballot, read, folds[fold_of(e.topic)])]
+    _refit(folds, f"{kind}.rank", lessons, partial(fit_odds, penalty=3))
 
 
 def _read(example: Example, ballot: Ballot, reader: Reader) -> Shortlist:

@@ -17,7 +17,7 @@ from ...models.packing import Excerpt, compared_with
 from ...models.reader import Reader, chance
 
 Retells = Callable[[Verdict, Sequence[Verdict]], Verdict | None]
-KNOBS = {"ask": 0.1, "same": 0.5, "mix": 0.3, "crowd": 0.5, "span": 0.02, "alike": 1.0, "outcome": -3.0, "case": 0.4}
+KNOBS = {"ask": 0.1, "same": 0.5, "mix": 0.3, "crowd": 0.2, "span": 0.02, "alike": 1.0, "outcome": -3.0, "case": 0.4}
 
 # %% ../../../nbs/methods/cascade/choice.ipynb #a1ffc405
 def retelling_test(reader: Reader | None, topic: str | None, same: Signal) -> Retells:

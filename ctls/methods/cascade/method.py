@@ -16,6 +16,7 @@ from ...events.results import Candidate, Fate, Request, Result
 from .choice import Choice, choose_entries, retelling_test
 from .clusters import Clustering, cluster
 from .ranking import standing
+from .relevance import in_their_setting
 from .shortlist import Shortlist, read_shortlist
 from .sourcing import sourced_entry, unread_reports
 from .verdicts import Verdict, rank_verdicts, reflect, refusals
@@ -46,6 +47,7 @@ def find_events(
     appraise = partial(SmallJudge(reader).appraise, topic=request.topic, constraint=constraint) if reader else unread
     if not len((read := read_shortlist(store, ballot, appraise, request.dates)).rows):
         return None
+    read = in_their_setting(ballot, read, weights.relevance) if reader else read
     return Findings(ballot, read, cluster(ballot, read, weights.stages(constraint.subject).telling, weights.likeness))
 
 # %% ../../../nbs/methods/cascade/method.ipynb #eba88200

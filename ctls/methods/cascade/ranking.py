@@ -10,42 +10,40 @@ import numpy as np
 
 from ...events.passages import Dating
 from .clusters import Clustering
+from .likeness import ECHO, compared_with_all
 from .shortlist import Rows, Shortlist
-from .votes import Ballot, cosines
+from .votes import Ballot
 from .weights import Signal, Signals
-from ...models.embedders import unit_rows
 from ...models.reader import chance
 
 
 @dataclass(frozen=True)
 class Standing(Signals):
-    # What the reader said of its sentence
-    news: Signal
+    # What the reader said of its sentence, of all its reports, and of its day
     decisive: Signal
     on_day: Signal
     alone: Signal
     on_request: Signal
-    likely_on_request: Signal
     milestone: Signal
-    # and of all its reports
     milestones: Signal
-    all_on_request: Signal
-    all_on_day: Signal
-    most_decisive: Signal
-    best_of_day: Signal
     below_the_best: Signal
+    day_decisive: Signal
+    day_promise: Signal
+    # How well it is told
+    merit: Signal
+    second_of_day: Signal
+    behind_the_first: Signal
+    day_stated: Signal
+    names_topic: Signal
+    article_suits: Signal
     # How much was written of it
     day_votes: Signal
     own_votes: Signal
     articles: Signal
+    leads: Signal
     busy_day: Signal
-    day_stated: Signal
-    recalled: Signal
-    names_topic: Signal
     # Its place in the story
     told_before: Signal
-    told_just_before: Signal
-    told_just_after: Signal
     retold: Signal
     echoes_before: Signal
     echoes_after: Signal
@@ -54,16 +52,12 @@ class Standing(Signals):
     story_after: Signal
 
 # %% ../../../nbs/methods/cascade/ranking.ipynb #06add357
-_ECHO = 0.65
-_MOST_ECHOES = 20_000
-
-
-def _echoes(ballot: Ballot, rows: Rows) -> tuple[Signal, Signal]:
-    """The logarithm of how many passages resemble each of `rows` in the articles before its day, and well after it."""
-    others = ballot.rows[:: -(-len(ballot.rows) // _MOST_ECHOES)]
-    alike = cosines(ballot.records[others], unit_rows(ballot.records["vector"][rows])) >= _ECHO
+def _echoes(ballot: Ballot, rows: Rows) -> Signal:
+    """The logarithm of how many passages echo each of `rows`: before its day, as leads on it, and well after it."""
+    cosine, others = compared_with_all(ballot, rows)
     later = ballot.scan.published[ballot.scan.article[others]].astype(np.int32) - ballot.records["day"][rows, None]
-    return np.log1p((alike & (later < 0)).sum(axis=1)), np.log1p((alike & (later > 2)).sum(axis=1))
+    leads = (later >= 0) & (later <= 1) & (ballot.records["position"][others] <= 1)
+    return np.log1p([((cosine > ECHO) & when).sum(axis=1) for when in (later < 0, leads, later > 2)])
 
 
 def _published_around(ballot: Ballot, days: Signal) -> Signal:
@@ -75,43 +69,41 @@ def _published_around(ballot: Ballot, days: Signal) -> Signal:
 
     return np.log1p(count(0, 1)) - np.log1p(count(-14, 15) / 15)
 
-# %% ../../../nbs/methods/cascade/ranking.ipynb #527e1dcf
+# %% ../../../nbs/methods/cascade/ranking.ipynb #03bcc201
 def standing(ballot: Ballot, read: Shortlist, clusters: Clustering) -> Standing:
     said, first, days = read.said, clusters.sentences, ballot.records["day"][read.rows]
-    rows, later, same = read.rows[first], days - days[first, None], clusters.same[first]
-    member = np.zeros(same.shape, bool)
+    rows, later, merit = read.rows[first], days - days[first, None], clusters.merit[first]
+    member = np.zeros(later.shape, bool)
     for number, places in enumerate(clusters.members):
         member[number, places] = True
-    elsewhere, size = same * (later != 0), member.sum(axis=1)
-    milestone, fresh = chance(said.milestone), chance(said.on_day) * chance(said.news)
-    weight = np.array([milestone[places].max() for places in clusters.members])
-    apart, articles = later[:, first], ballot.scan.article[read.rows]
-    before, after = _echoes(ballot, rows)
+    apart, same, milestone = later[:, first], clusters.same[first], chance(said.milestone)
+    weight, articles = (member * milestone).max(axis=1), ballot.scan.article[read.rows]
+    decisive = chance(said.on_request) * chance(said.decisive) * chance(said.on_day)
+    before, leads, after = _echoes(ballot, rows)
+    votes = np.exp(ballot.votes - np.logaddexp.reduce(ballot.votes[ballot.rows]))
     return Standing(
-        news=said.news[first] / 3,
         decisive=said.decisive[first] / 3,
         on_day=said.on_day[first] / 3,
         alone=said.alone[first] / 3,
         on_request=said.on_request[first] / 3,
-        likely_on_request=chance(said.on_request[first]),
         milestone=said.milestone[first] / 3,
         milestones=np.log(member @ milestone + 1e-3) / 2,
-        all_on_request=member @ chance(said.on_request) / size,
-        all_on_day=member @ chance(said.on_day) / size,
-        most_decisive=(member * chance(said.decisive) * chance(said.on_day)).max(axis=1),
-        best_of_day=np.log(weight + 1e-3) - np.log(((apart == 0) * weight).max(axis=1) + 1e-3),
         below_the_best=np.log(weight + 1e-3) / 2 - np.log(np.sort(weight)[-5:].mean() + 1e-3) / 2,
-        day_votes=ballot.day_share[rows] / 2 + 2,
-        own_votes=np.log(member @ np.exp(ballot.votes[read.rows]) / np.exp(ballot.votes[ballot.rows]).sum()) / 2 + 2,
-        articles=np.log([len(set(articles[places])) for places in clusters.members]),
-        busy_day=_published_around(ballot, days[first]),
+        day_decisive=np.log((later == 0) @ decisive + 0.01),
+        day_promise=ballot.share_of_days(read.promise + ballot.votes / 2)[rows] + 4,
+        merit=2 * (merit - np.sort(merit)[-10:].mean()),
+        second_of_day=np.tril(apart == 0, -1).any(axis=1),
+        behind_the_first=2 * (merit - np.where(apart == 0, merit, -np.inf).max(axis=1)),
         day_stated=member @ (ballot.records["dating"][read.rows] == Dating.STATED),
-        recalled=np.log1p(member @ ballot.importance.weeks_later[read.rows].astype(float)),
         names_topic=ballot.importance.names_topic[rows],
-        told_before=(elsewhere * fresh * (later < 0)).max(axis=1),
-        told_just_before=(elsewhere * fresh * (later < 0) * (later >= -3)).max(axis=1),
-        told_just_after=(elsewhere * fresh * (later > 0) * (later <= 3)).max(axis=1),
-        retold=np.log1p((elsewhere * (later > 0)).sum(axis=1)),
+        article_suits=ballot.suitability.article_suits[rows] if ballot.suitability else np.zeros(len(rows)),
+        day_votes=ballot.day_share[rows] / 2 + 2,
+        own_votes=np.log(member @ votes[read.rows] + 1e-12) / 2 + 2,
+        articles=np.log([len(set(articles[places])) for places in clusters.members]),
+        leads=leads,
+        busy_day=_published_around(ballot, days[first]),
+        told_before=(same * chance(said.on_day) * chance(said.news) * (later < 0)).max(axis=1),
+        retold=np.log1p((same * (later > 0)).sum(axis=1)),
         echoes_before=before / 2,
         echoes_after=after / 2,
         crowded=np.log1p(((abs(apart) <= 7) & (apart != 0)) @ weight),

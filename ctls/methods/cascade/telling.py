@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...events.records import has_trait
-from .likeness import likeness
+from .likeness import ECHO, compared_with_all, likeness
 from .shortlist import Rows, Shortlist, contenders
 from .votes import Ballot
 from .weights import Signal, Signals
@@ -45,6 +45,10 @@ class Telling(Signals):
     on_request: Signal
     milestone: Signal
     vote: Signal
+    promise: Signal
+    odds_on_request: Signal
+    odds_decisive: Signal
+    echoes: Signal
     meaning_agreed: Signal
     words_agreed: Signal
     rare_words_agreed: Signal
@@ -64,6 +68,9 @@ def telling(ballot: Ballot, read: Shortlist) -> Telling:
     """The signals of how well each passage of the shortlist would tell its event."""
     rows, said, known = read.rows, read.said, ballot.importance
     records, (meaning, words, rare_words) = ballot.records[rows], _agreement(ballot, rows)
+    cosine, others = compared_with_all(ballot, rows)
+    later = ballot.records["day"][others] - records["day"][:, None]
+    echoes = ((cosine > ECHO) & (later >= 0) & (later <= 2)).sum(axis=1)
     return Telling(
         event=chance(said.event),
         decisive=chance(said.decisive),
@@ -72,6 +79,10 @@ def telling(ballot: Ballot, read: Shortlist) -> Telling:
         on_request=chance(said.on_request),
         milestone=said.milestone / 3,
         vote=ballot.votes[rows] / 3,
+        promise=read.promise[rows],
+        odds_on_request=said.on_request / 3,
+        odds_decisive=said.decisive / 3,
+        echoes=np.log1p(echoes) / 2,
         meaning_agreed=3 * meaning,
         words_agreed=5 * words,
         rare_words_agreed=5 * rare_words,

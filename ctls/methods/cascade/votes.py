@@ -185,9 +185,12 @@ class Ballot:
 
     @cached_property
     def day_share(self) -> NDArray[np.float64]:
-        """For every row, the logarithm of its day's share of the votes."""
+        return self.share_of_days(self.votes)
+
+    def share_of_days(self, votes: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For every row, the logarithm of its day's share of these votes."""
         _, starts, counts = np.unique(self.days, return_index=True, return_counts=True)
-        totals, shares = np.logaddexp.reduceat(self.votes[self.rows], starts), np.zeros(len(self.votes))
+        totals, shares = np.logaddexp.reduceat(votes[self.rows], starts), np.zeros(len(votes))
         shares[self.rows] = np.repeat(totals - np.logaddexp.reduce(totals), counts)
         return shares
 
