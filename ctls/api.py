@@ -23,7 +23,8 @@ from .editing.keeping import check_keeps_edits
 from .editing.reading import Edits, read_edits
 from .events.events import Entry
 from .events.results import Report, Request, Result
-from .methods.judges.default import SmallJudge
+from .methods.constraints import read_constraint
+from .methods.judges.default import SmallJudge, split_event
 from .methods.registry import Method, prepare_method
 from .models.embedders import load_embedder
 from .report import formats
@@ -309,4 +310,5 @@ class Index:
 def adherence(events: Iterable[str], topic: str | None = None, constraint: str | None = None) -> list[float]:
     """The default judge's score, from 0 to 1, for how well each event ("YYYY-MM-DD: text") meets `constraint`."""
     texts = [_text("an event", event) or "" for event in ([events] if isinstance(events, str) else events)]
-    return SmallJudge()(texts, _text("topic", topic), _text("constraint", constraint) or "").tolist()
+    newest = max(filter(None, (split_event(text)[0] for text in texts)), default=date.today())
+    return SmallJudge()(texts, _text("topic", topic), read_constraint(_text("constraint", constraint), newest)).tolist()

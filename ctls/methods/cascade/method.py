@@ -15,17 +15,19 @@ from ...corpus.calendars import Period
 from ...events.results import Candidate, Fate, Request, Result
 from .choice import Choice, choose_entries, retelling_test
 from .clusters import Clustering, cluster
-from .ranking import standing
+from .ranking import standing, votes_for, worth_of
 from .relevance import in_their_setting
 from .shortlist import Shortlist, read_shortlist
 from .sourcing import sourced_entry, unread_reports
-from .verdicts import Verdict, rank_verdicts, reflect, refusals
+from .verdicts import Verdict, conviction, rank_verdicts, reflect, refusals
 from .votes import Ballot, cast_votes
 from .weights import Weights, default_weights, weigh
 from ..constraints import Constraint, read_constraint
 from ..judges.default import SmallJudge, unread
 from ..judges.protocol import Judge
+from ...models.packing import is_word
 from ...models.reader import Reader, chance, default_reader
+from ...store.spelling import respelt
 from ...store.store import Store
 
 # %% ../../../nbs/methods/cascade/method.ipynb #2fd1ccab
@@ -36,6 +38,7 @@ class Findings:
     ballot: Ballot
     read: Shortlist
     clusters: Clustering
+    met: float  # the chance that anything meets the request
 
 
 def find_events(
@@ -47,8 +50,13 @@ def find_events(
     appraise = partial(SmallJudge(reader).appraise, topic=request.topic, constraint=constraint) if reader else unread
     if not len((read := read_shortlist(store, ballot, appraise, request.dates)).rows):
         return None
-    read = in_their_setting(ballot, read, weights.relevance) if reader else read
-    return Findings(ballot, read, cluster(ballot, read, weights.stages(constraint.subject).telling, weights.likeness))
+    met = 1.0
+    if reader and constraint.subject:
+        alone, read = read, in_their_setting(ballot, read, weights.relevance)
+        signals = conviction(store, ballot, alone, read, request.topic or "", constraint.subject)
+        met = chance(weigh(weights.conviction, signals)).item()
+    clusters = cluster(ballot, read, weights.stages(constraint.subject).telling, weights.likeness)
+    return Findings(ballot, read, clusters, met)
 
 # %% ../../../nbs/methods/cascade/method.ipynb #eba88200
 def _episode(verdicts: Sequence[Verdict], ordinal: int) -> Period | None:
@@ -68,13 +76,16 @@ def _decide(
     weights: Weights,
 ) -> tuple[list[Verdict], Choice]:
     signals = standing(found.ballot, found.read, found.clusters)
-    worth = weigh(weights.stages(constraint.subject).rank, signals) if reader else signals.day_votes + signals.own_votes
+    weighting = weights.stages(constraint.subject).rank
+    worth = worth_of(signals, weighting, request.dates) if reader else votes_for(signals)
     verdicts, bars = rank_verdicts(found.read, found.clusters, worth), judge or SmallJudge()
+    met = found.met
     if judge:
         verdicts = reflect(verdicts, judge, request, constraint)
-    barred = {each: fate for each, fate in zip(verdicts, refusals(verdicts, bars), strict=True) if fate and reader}
+        met = max(each.adherence or 0 for each in verdicts)
+    barred = {each: fate for each, fate in zip(verdicts, refusals(verdicts, bars, met), strict=True) if fate and reader}
     if constraint.ordinal is not None:
-        sure = [each for each in verdicts if each not in barred and (each.adherence or 0) >= bars.convinces]
+        sure = [each for each in verdicts if each not in barred and (each.adherence or 0) > 0.5]
         if episode := _episode(sure, constraint.ordinal):
             barred |= {each: Fate.OTHER_EPISODE for each in verdicts if each.event.date not in episode}
     retells = retelling_test(reader, request.topic, found.clusters.same)
@@ -144,6 +155,7 @@ def cascade(
     """
     newest = date.fromordinal(max(store.published(request.topic).values(), default=date.today().toordinal()))
     constraint = read_constraint(request.constraint, newest)
+    constraint = replace(constraint, subject=respelt(store.db, constraint.subject, is_word))
     models = (reader or default_reader(), judge) if reflection else (None, None)
     result = _answer(store, request, constraint, *models, weights or default_weights())
     understood = [f"The constraint was read as: {constraint}."] if request.constraint else []

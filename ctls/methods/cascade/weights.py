@@ -46,7 +46,7 @@ class Stages:
 
 @dataclass(frozen=True)
 class Weights:
-    """The stages for a request with a subject (`asked`) and with none (`plain`), and two further weightings.
+    """The stages for a request with a subject (`asked`) and with none (`plain`), and three further weightings.
 
     `eventful` is the direction, among the default embedder's vectors, of the sentences that editors put in timelines.
     """
@@ -55,6 +55,7 @@ class Weights:
     plain: Stages = Stages()
     likeness: Weighting = field(default_factory=dict)
     relevance: Weighting = field(default_factory=dict)
+    conviction: Weighting = field(default_factory=dict)
     eventful: Sequence[float] = ()
 
     def stages(self, subject: str) -> Stages:

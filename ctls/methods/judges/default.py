@@ -75,8 +75,8 @@ class SmallJudge:
     """A `Judge` that needs no key, no server and no GPU."""
 
     reader: Reader = field(default_factory=default_reader)
-    accepts: float = 0.35
-    convinces: float = 0.8
+    accepts: float = 0.25
+    convinces: float = 0.35
 
     def appraise(self, excerpts: Sequence[Excerpt], topic: str | None, constraint: Constraint) -> Appraisal:
         asked = [constraint.subject or WHOLE_STORY, *filter(None, [constraint.excluded])]

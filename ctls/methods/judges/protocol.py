@@ -16,7 +16,7 @@ class Judge(Protocol):
     """Scores events, each written "YYYY-MM-DD: text", from 0 to 1.
 
     An entry needs a score that the judge `accepts`. Among many candidates one or two reach that by chance, so there is
-    no timeline at all unless one has a score that `convinces`.
+    no timeline at all unless its score for the request as a whole `convinces`.
     """
 
     accepts: float
