@@ -816,6 +816,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                             'ctls/methods/cascade/choice.py'),
                                              'ctls.methods.cascade.choice._crowding': ( 'methods/cascade/choice.html#_crowding',
                                                                                         'ctls/methods/cascade/choice.py'),
+                                             'ctls.methods.cascade.choice._has_the_day': ( 'methods/cascade/choice.html#_has_the_day',
+                                                                                           'ctls/methods/cascade/choice.py'),
                                              'ctls.methods.cascade.choice._is_outcome': ( 'methods/cascade/choice.html#_is_outcome',
                                                                                           'ctls/methods/cascade/choice.py'),
                                              'ctls.methods.cascade.choice.choose_entries': ( 'methods/cascade/choice.html#choose_entries',

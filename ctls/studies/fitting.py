@@ -66,7 +66,7 @@ def _likeness_lessons(example: Example, ballot: Ballot) -> Iterator[Sample]:
     assert example.dated
     rows = ballot.rows[np.isin(ballot.days, [day for day, _ in example.labels])]
     found = [example.labels.get((e.date.toordinal(), e.text)) for e in events_of(example.store, ballot.scan, rows)]
-    known = {row: label.number for row, label in zip(rows, found, strict=True) if label and label.kind}
+    known = {row: label.number for row, label in zip(rows, found, strict=True) if label and label.kind > 1}
     rows, events = np.array(list(known)), np.array([example.dated.events[number] for number in known.values()])
     alike = likeness(ballot, rows, rows)
     pairs = np.triu((alike.cosine > 0.35) | alike.same_day, 1)

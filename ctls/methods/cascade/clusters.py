@@ -39,11 +39,13 @@ class Clustering:
 def cluster(ballot: Ballot, read: Shortlist, of_telling: Weighting, of_likeness: Weighting) -> Clustering:
     """The events of the shortlist."""
     merit, alike = weigh(of_telling, telling(ballot, read)), likeness(ballot, read.rows, read.rows)
-    same, free, members = chance(weigh(of_likeness, alike)), np.argsort(-merit.round(5), kind="stable"), []
+    same = chance(weigh(of_likeness, alike))
+    for one, other in np.argwhere(look_alikes(ballot, read.rows, read.rows, alike)):
+        same[np.ix_(alike.same_article[one], alike.same_article[other])] = 0  # nor do their headlines tell one event
+    free, members = np.argsort(-merit.round(5), kind="stable"), []
     while len(free):
         first, rest = free[0], free[1:]
         joins = alike.same_day[first, rest] & (same[first, rest] >= SAME_EVENT)
-        joins[joins] = ~look_alikes(ballot, read.rows[first], read.rows[rest[joins]], alike.words[first, rest[joins]])
         members.append(np.concatenate([[first], rest[joins]]))
         free = rest[~joins]
     return Clustering(tuple(members), merit, same, alike.cosine_in_context)

@@ -49,6 +49,8 @@ class Likeness(Signals):
     days_apart: Signal
     same_article: Signal
     both_days_stated: Signal
+    undated_echo: Signal
+    cosine_of_undated_echo: Signal
 
 
 def likeness(ballot: Ballot, rows: Rows, others: Rows) -> Likeness:
@@ -59,6 +61,8 @@ def likeness(ballot: Ballot, rows: Rows, others: Rows) -> Likeness:
     sizes = [(each["terms"] > 0).sum(axis=1) + 1 for each in (mine, theirs)]
     rare_sizes = [ballot.rarity(each["terms"]).sum(axis=1, where=each["terms"] > 0) + 3 for each in (mine, theirs)]
     cosine, gap = unit_rows(mine["vector"]) @ unit_rows(theirs["vector"]).T, abs(mine["day"][:, None] - theirs["day"])
+    first, second = mine["day"][:, None] < theirs["day"], mine["day"][:, None] > theirs["day"]
+    undated = (first & (theirs["dating"] == Dating.ASSUMED)) | (second & (mine["dating"][:, None] == Dating.ASSUMED))
     return Likeness(
         cosine=cosine,
         cosine_in_context=in_context(ballot, rows) @ in_context(ballot, others).T,
@@ -71,6 +75,8 @@ def likeness(ballot: Ballot, rows: Rows, others: Rows) -> Likeness:
         days_apart=np.log1p(gap) / 5,
         same_article=(ballot.scan.article[rows, None] == ballot.scan.article[others]) & (gap == 0),
         both_days_stated=np.outer(mine["dating"] == Dating.STATED, theirs["dating"] == Dating.STATED) & (gap > 0),
+        undated_echo=undated,
+        cosine_of_undated_echo=undated * cosine,
     )
 
 # %% ../../../nbs/methods/cascade/likeness.ipynb #4acccbd4
@@ -84,17 +90,17 @@ def compared_with_all(ballot: Ballot, rows: Rows) -> tuple[Vectors, Rows]:
     return cosines(ballot.records[others], unit_rows(ballot.records["vector"][rows])), others
 
 # %% ../../../nbs/methods/cascade/likeness.ipynb #291c3c62
-_MOSTLY = 0.5
+_MOSTLY, _SAME_MEANING = 0.5, 0.79
 
 
-def look_alikes(ballot: Ballot, row: int, others: Rows, shared: Signal) -> NDArray[np.bool_]:
-    """Which of `others` may be another event in the same words. `shared` is their `words` signal."""
+def look_alikes(ballot: Ballot, rows: Rows, others: Rows, alike: Likeness) -> NDArray[np.bool_]:
+    """Which pairs of `rows` and `others` are different events of one day, in much the same words."""
     terms, article = ballot.records["terms"], ballot.scan.article
 
     def adds_to(passage: int, other: int) -> bool:
         used = terms[slice(*np.searchsorted(article, [article[other], article[other] + 1]))]
         return bool(set(terms[passage].tolist()).difference(used.ravel().tolist(), [0]))
 
-    close = shared >= _MOSTLY
-    close[close] = [adds_to(row, other) and adds_to(other, row) for other in others[close]]
+    close = alike.same_day & (alike.words >= _MOSTLY) & (alike.cosine < _SAME_MEANING)
+    close[close] = [adds_to(rows[a], others[b]) and adds_to(others[b], rows[a]) for a, b in np.argwhere(close)]
     return close

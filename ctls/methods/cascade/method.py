@@ -88,7 +88,7 @@ def _decide(
         sure = [each for each in verdicts if each not in barred and (each.adherence or 0) > 0.5]
         if episode := _episode(sure, constraint.ordinal):
             barred |= {each: Fate.OTHER_EPISODE for each in verdicts if each.event.date not in episode}
-    retells = retelling_test(reader, request.topic, found.clusters.same)
+    retells = retelling_test(reader, request.topic, found.clusters.same, found.clusters.cosine)
     eligible = [each for each in verdicts if each not in barred]
     choice = choose_entries(eligible, request, found.clusters.same, found.clusters.cosine, retells)
     return verdicts, replace(choice, fates=barred | choice.fates)
@@ -102,7 +102,7 @@ def _candidate(
     store: Store, found: Findings, verdict: Verdict, choice: Choice, request: Request, weights: Weights
 ) -> Candidate:
     ballot, read, fate = found.ballot, found.read, choice.fates.get(verdict)
-    fellows = [each for each, entry in choice.joined.items() if entry is verdict]
+    fellows = [each for each, entry in choice.joined.items() if entry is verdict and each in choice.fates]
     members = np.concatenate(
         [verdict.members]
         + [each.members for each in fellows if choice.fates[each] == Fate.REPEAT or request.sentences > 1]

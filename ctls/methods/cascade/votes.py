@@ -150,7 +150,7 @@ def suitability(store: Store, scan: Scan, topic: str, subject: str, centre: Vect
     )
 
 # %% ../../../nbs/methods/cascade/votes.ipynb #3414b0e8
-_SAMPLED = 10_000
+_SAMPLED, _IMAGINED = 10_000, 200
 
 
 def _reprinted(scan: Scan) -> NDArray[np.bool_]:
@@ -205,9 +205,12 @@ class Ballot:
         return np.sort(terms[:: -(-len(terms) // _SAMPLED)], axis=None)
 
     def rarity(self, hashes: NDArray[np.uint32]) -> NDArray[np.float64]:
-        """The inverse document frequency of these terms, among an even sample of the passages."""
+        """The inverse document frequency of these terms, among an even sample of the passages.
+
+        A few passages can't show that a word is common, so some without it are imagined.
+        """
         counts = np.searchsorted(self._sampled_terms, hashes, "right") - np.searchsorted(self._sampled_terms, hashes)
-        return np.log(len(self._sampled_terms) / MAX_TERMS / counts.clip(1)).clip(0)
+        return np.log((len(self._sampled_terms) / MAX_TERMS + _IMAGINED) / counts.clip(1))
 
 # %% ../../../nbs/methods/cascade/votes.ipynb #8dc0aaa4
 def cast_votes(store: Store, request: Request, constraint: Constraint, weights: Weights) -> Ballot | None:
