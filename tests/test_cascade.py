@@ -193,16 +193,22 @@ def test_look_alike_events_of_one_day_stay_apart():
 
 
 def test_reports_of_one_event_are_one_entry():
-    [entry] = index_of(
-        "Inspectors closed the Harbour bridge on Monday after cracks were found.",
-        "The city shut the Harbour bridge on Monday after cracks were found.",
-        "Cracks in two piers forced the closure of the Harbour bridge on Monday.",
-    ).timeline().entries
+    [entry] = (
+        index_of(
+            "Inspectors closed the Harbour bridge on Monday after cracks were found.",
+            "The city shut the Harbour bridge on Monday after cracks were found.",
+            "Cracks in two piers forced the closure of the Harbour bridge on Monday.",
+        )
+        .timeline()
+        .entries
+    )
     assert entry.support == 3
 
 
 def dated_index(*stories):
-    return Index([Article(id=f"a{n}", published=date.fromisoformat(d), text=text) for n, (d, text) in enumerate(stories)])
+    return Index(
+        [Article(id=f"a{n}", published=date.fromisoformat(d), text=text) for n, (d, text) in enumerate(stories)]
+    )
 
 
 def test_a_retelling_is_no_second_entry():
@@ -234,7 +240,9 @@ def test_commentary_is_no_entry(text):
 
 @pytest.mark.parametrize("typed", ["lawsuits", "Who took whom to court?", "I need everything on the legal battles."])
 def test_the_wording_hardly_matters(demo, typed):
-    assert len(set(days(demo.timeline(TOPIC, typed, dates=8))) & set(days(demo.timeline(TOPIC, LAWSUITS, dates=8)))) >= 6
+    assert (
+        len(set(days(demo.timeline(TOPIC, typed, dates=8))) & set(days(demo.timeline(TOPIC, LAWSUITS, dates=8)))) >= 6
+    )
 
 
 def test_a_candidate_is_judged_by_the_sentence_that_is_shown(demo):

@@ -30,7 +30,7 @@ def retelling_test(reader: Reader | None, topic: str | None, same: Signal, cosin
         if verdict.event.date != entry.event.date:
             if max(verdict, entry, key=lambda each: each.event.date).event.date_from:
                 return bool(likely >= _SURELY_SAME)
-            follows_up = verdict.event.source.id in entry.articles and not verdict.event.date_from
+            follows_up = verdict.event.source.id in entry.articles and (verdict.event.date - entry.event.date).days == 1
             return bool(follows_up or likely >= _SAME or cosine[verdict.place, entry.place] >= _SAME_WORDS)
         if reader and likely >= _AT_ALL_ALIKE:
             read = reader([Excerpt(verdict.event.text)], topic, [compared_with(entry.event.text, 0)])

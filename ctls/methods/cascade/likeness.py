@@ -85,7 +85,7 @@ _MOST_ECHOES = 20_000
 
 
 def compared_with_all(ballot: Ballot, rows: Rows) -> tuple[Vectors, Rows]:
-    """The cosine of each of `rows` with every voting passage, or with an even sample of very many; and which those are."""
+    """The cosine of each of `rows` with the voting passages (a sample, if they are very many), and which those are."""
     others = ballot.rows[:: -(-len(ballot.rows) // _MOST_ECHOES)]
     return cosines(ballot.records[others], unit_rows(ballot.records["vector"][rows])), others
 

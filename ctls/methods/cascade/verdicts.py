@@ -45,7 +45,7 @@ class Verdict:
         return int(self.members[0])
 
 # %% ../../../nbs/methods/cascade/verdicts.ipynb #bfa72ad6
-_REPORTS, _ALONE, _MAJOR = 0.35, 0.35, -0.5
+_REPORTS, _ALONE, _MAJOR = 0.3, 0.2, -1
 
 
 def _is_news(reports: Any) -> Any:

@@ -214,7 +214,7 @@ class Ballot:
 
 # %% ../../../nbs/methods/cascade/votes.ipynb #8dc0aaa4
 def cast_votes(store: Store, request: Request, constraint: Constraint, weights: Weights) -> Ballot | None:
-    """The votes of the passages on the topic whose days the request and the constraint allow; None if there are none."""
+    """The votes of the passages on the topic whose days the request and the constraint allow, if there are any."""
     scan, topic = store.scan(request.topic, request.since, request.until), request.topic or ""
     days, which = np.unique(scan.records["day"], return_inverse=True)
     allowed = np.array([request.covers(day) and constraint.allows(day) for day in map(date.fromordinal, days.tolist())])

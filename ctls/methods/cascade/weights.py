@@ -32,7 +32,8 @@ def weigh(weighting: Weighting, *signals: Signals) -> NDArray[np.float64]:
     named = columns(*signals)
     if odd := named.keys() ^ (weighting.keys() - {"bias"}):
         raise KeyError(f"the signals and the weights differ in {', '.join(sorted(odd))}; fit the weights again")
-    return sum((np.float64(weighting[name]) * values for name, values in named.items()), np.float64(weighting.get("bias", 0)))  # fmt: skip
+    parts = (np.float64(weighting[name]) * values for name, values in named.items())
+    return sum(parts, np.array(weighting.get("bias", 0.0)))
 
 # %% ../../../nbs/methods/cascade/weights.ipynb #7c488038
 @dataclass(frozen=True)

@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from ...models.packing import Excerpt, pack, starts
-from ...models.reader import OF_PASSAGE, OF_REQUEST
 from numpy.typing import NDArray
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AutoModel
 
 from ...base.files import StrPath, replacing
 from ...models.hub import pretrained
+from ...models.packing import Excerpt, pack, starts
+from ...models.reader import OF_PASSAGE, OF_REQUEST
 
 BASE = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
