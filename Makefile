@@ -6,14 +6,19 @@ export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test export lab folds experiments figures stale bench lock
 
-# tilse is a peer that the tests compare with; they need none of its own requirements.
-.venv/installed: requirements.lock settings.ini
+# The plain install, which is all that the demo needs.
+.venv/plain: requirements.lock settings.ini
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.lock
-	$(BIN)/pip install --quiet --no-deps tilse==0.2.1 -e .
+	$(BIN)/pip install --quiet -c requirements.lock -e .
 	touch $@
 
-demo: .venv/installed
+# Every extra too. tilse is a peer that the tests compare with; they need none of its own requirements.
+.venv/installed: .venv/plain
+	$(BIN)/pip install --quiet -r requirements.lock
+	$(BIN)/pip install --quiet --no-deps tilse==0.2.1
+	touch $@
+
+demo: .venv/plain
 	$(BIN)/ctls timeline data/demo/crest/Harbour_bridge/articles.jsonl \
 		--topic "Harbour bridge" --constraint "Focus on the lawsuits." --dates 6
 
@@ -45,7 +50,7 @@ bench: .venv/installed
 # Locks the newest versions that settings.ini allows. torch stays at the version that was tested.
 lock:
 	$(PYTHON) -m venv --clear build/lock
-	build/lock/bin/pip install --quiet torch==2.13.0 ".[notebooks,dask,dev]"
+	build/lock/bin/pip install --quiet torch==2.13.0 ".[notebooks,hnswlib,dask,dev]"
 	build/lock/bin/pip list --format freeze --exclude ctls --exclude pip | sed 's/+cpu$$//' > requirements.lock
 
 # PROFILE is smoke, laptop or paper. Each target keeps its executed notebooks in runs/.
