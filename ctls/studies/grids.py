@@ -46,6 +46,5 @@ def grid_rows(folder: StrPath, experiment: str, part: str = "scores") -> pd.Data
 def grid_table(folder: StrPath, experiment: str, part: str = "scores") -> pd.DataFrame:
     """A line of averages for each system of each of those runs."""
     rows = grid_rows(folder, experiment, part)
-    return averages(
-        rows, list(rows.filter(regex=r"^rouge.*_recall$|^(ar\d|date)_f1$")) or ["on_day_share", "told_share"]
-    )
+    measures = list(rows.filter(regex=r"^rouge.*_recall$|^(ar\d|date)_f1$").columns)
+    return averages(rows, measures or ["on_day_share", "told_share"])

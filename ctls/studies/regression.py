@@ -36,7 +36,7 @@ def _named(names: Sequence[str], weights: Array) -> dict[str, float]:
 def _least(loss: Callable[[Array], tuple[float, Array]], size: int, penalty: float) -> Array:
     def penalised(weights: Array) -> tuple[float, Array]:
         value, gradient = loss(weights)
-        return value + penalty * weights @ weights, gradient + 2 * penalty * weights
+        return value + float(penalty * weights @ weights), gradient + 2 * penalty * weights
 
     return minimize(penalised, np.zeros(size), jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x
 

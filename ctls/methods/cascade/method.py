@@ -156,7 +156,7 @@ def cascade(
     newest = date.fromordinal(max(store.published(request.topic).values(), default=date.today().toordinal()))
     constraint = read_constraint(request.constraint, newest)
     constraint = replace(constraint, subject=respelt(store.db, constraint.subject, is_word))
-    models = (reader or default_reader(), judge) if reflection else (None, None)
-    result = _answer(store, request, constraint, *models, weights or default_weights())
+    reader, judge = (reader or default_reader(), judge) if reflection else (None, None)
+    result = _answer(store, request, constraint, reader, judge, weights or default_weights())
     understood = [f"The constraint was read as: {constraint}."] if request.constraint else []
     return replace(result, notes=(*understood, *result.notes))

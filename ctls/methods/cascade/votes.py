@@ -88,8 +88,8 @@ def importance(store: Store, scan: Scan, topic: str, centre: Vectors, eventful: 
         return np.log1p(np.searchsorted(ordered, days + last, "right") - np.searchsorted(ordered, days + first))
 
     return Importance(
-        names_topic=naming.any(axis=1),
-        topic_first=naming[:, :_OPENING_TERMS].any(axis=1),
+        names_topic=np.asarray(naming.any(axis=1)),
+        topic_first=np.asarray(naming[:, :_OPENING_TERMS].any(axis=1)),
         article_on_topic=_article_relevance(store, scan, words(topic)),
         typical=_standard(typical),
         eventful=_standard(newsworthy),
