@@ -38,7 +38,7 @@ def test_json_has_the_public_shape(run):
     assert (entry["date_from"], entry["written"], entry["support"]) == ("on Monday", False, 1)
     assert entry["sources"][0].keys() >= {"id", "published", "title", "outlet", "url", "quote"}
     assert report["articles"] == {"read": 6, "used": 2, "skipped": {"undated": 2, "duplicate": 2}}
-    assert report["usage"]["model_calls"] == 4
+    assert report["usage"] == {"model_calls": 0, "cached_calls": 0, "prompt_tokens": 0, "completion_tokens": 0}
 
 
 def test_every_row_is_accounted_for(run):
