@@ -16,6 +16,7 @@ from scripted_news import REQUEST, news, question, script, store_of
 from ctls.base.errors import InputError, ModelError
 from ctls.corpus.articles import Article
 from ctls.events.results import Request
+from ctls.methods.constraints import Constraint
 from ctls.methods.direct import direct
 from ctls.methods.judges.reflection import Reflection
 from ctls.methods.matching import ApproximateNeighbours, ExactNeighbours
@@ -159,7 +160,7 @@ def test_no_event_is_an_empty_timeline_but_no_readable_answer_is_an_error(store)
     with pytest.raises(ModelError, match="verdicts"):
         reacts(store, REQUEST, model=scripted(except_for("reflection", "Hmm")))
     with pytest.raises(ModelError, match="verdicts"):
-        Reflection(scripted(lambda prompt: "Hmm"))(["2021-03-04: It shut."], None, "Focus on closures.")
+        Reflection(scripted(lambda prompt: "Hmm"))(["2021-03-04: It shut."], None, Constraint("closures"))
 
 
 def test_unreadable_answers_are_counted(store):
