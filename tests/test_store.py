@@ -238,16 +238,25 @@ def checked_length(path):
         return len(store)
 
 
+def wait_for_more(path, length, writer):
+    with closing(Store.open(path, Counting())) as store:
+        while len(store) <= length:
+            assert writer.poll() is None
+            time.sleep(0.01)
+
+
 def test_fifty_kills_lose_nothing(tmp_path):
     rng, lengths = random.Random(0), [0]
-    for _ in range(50):
+    for kill in range(1, 51):
         with subprocess.Popen([sys.executable, "-c", WRITER, tmp_path / "news"], stdout=subprocess.PIPE) as writer:
             writer.stdout.readline()
+            if kill % 5 == 0:  # so that some fall among the writes, however busy the machine
+                wait_for_more(tmp_path / "news", lengths[-1], writer)
             time.sleep(rng.uniform(0, 0.1))
             writer.kill()
         lengths.append(checked_length(tmp_path / "news"))
     assert lengths == sorted(lengths)
-    assert lengths[-1] > 0
+    assert len(set(lengths)) > 10
 
 
 def test_a_full_disk_loses_nothing(tmp_path):
