@@ -6,6 +6,7 @@ __all__ = ['Scorer', 'adherence_pairs', 'load_judge', 'judge_pairs', 'accuracies
 # %% ../../nbs/studies/judges.ipynb #1386f732
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from datetime import date
 from typing import Any
 
@@ -17,7 +18,7 @@ from ..api import adherence
 from ..benchmarks.datasets import Topic, load_dataset
 from ..benchmarks.fingerprints import commit
 from ..benchmarks.predictions import provenance
-from ..evaluation.significance import auc
+from ..evaluation.significance import FEWEST_TOPICS, auc
 from ..methods.constraints import Constraint, read_constraint
 from ..methods.judges.default import SmallJudge
 from ..methods.judges.reflection import Reflection
@@ -90,7 +91,7 @@ def load_judge(name: str, base_url: str | None = None) -> Scorer:
 def judge_pairs(name: str, pairs: pd.DataFrame, base_url: str | None = None) -> pd.DataFrame:
     """The `score` that the judge `name` gives each pair, and the pair's share of its task's `seconds`."""
     rows = []
-    with empty_cache():
+    with nullcontext() if name == "held-out" else empty_cache():  # the folds' readers are in the cache
         judge = load_judge(name, base_url)
         judge(["2020-01-01: The city sued the port."], None, "Focus on lawsuits.")
         for _, task in pairs.groupby("task", sort=False):
@@ -103,7 +104,7 @@ def judge_pairs(name: str, pairs: pd.DataFrame, base_url: str | None = None) -> 
 def _accuracy(rows: pd.DataFrame, seed: int) -> dict[str, float]:
     adheres, scores = rows["adheres"].to_numpy(), rows["score"].to_numpy()
     topics = list(rows.groupby("topic").indices.values())
-    draws = np.random.default_rng(seed).integers(len(topics), size=(1000 * (len(topics) > 1), len(topics)))
+    draws = np.random.default_rng(seed).integers(len(topics), size=(1000 * (len(topics) >= FEWEST_TOPICS), len(topics)))
     samples = (np.concatenate([topics[topic] for topic in draw]) for draw in draws)
     low, high = pd.Series([auc(adheres[each], scores[each]) for each in samples], dtype=float).quantile([0.025, 0.975])
     speed = len(rows) / rows["seconds"].sum()
