@@ -26,7 +26,7 @@ from .fingerprints import OpaqueError, code_fingerprint, commit, describe_option
 from .oracle import MODEL_FREE, retrieve
 from .origins import EVERY_METHOD, libraries, revisions
 from .pools import indexed, runs_folder, sample
-from .predictions import Prediction, from_record, provenance, score_rows, to_record
+from .predictions import Prediction, prediction_record, provenance, recorded_prediction, score_rows
 from .systems import MethodChoice, System, make_system, shown
 from ..evaluation.comparing import json_lines, write_json_lines
 from ..models.embedders import DEFAULT_EMBEDDER, default_embedder
@@ -178,7 +178,7 @@ def _run(
     for task, file in files.items():
         if resume and file.exists():
             for place, record in json_lines(file):
-                done[task] = from_record(place, record, tasks[task])
+                done[task] = recorded_prediction(place, record, tasks[task])
     if done:
         note(f"Resuming: {len(done)} of {len(tasks)} tasks were done before.")
     left = tasks.keys() - done.keys()
@@ -186,7 +186,7 @@ def _run(
     for made in progress(_predictions(job, _only(dataset.topics, left), executor), "Tasks", len(left)):
         done[made.task] = replace(made, details={**known[made.task], **run, **_origin(job), **made.details})
         if files:
-            write_json_lines([to_record(done[made.task], dataset)], files[made.task])
+            write_json_lines([prediction_record(done[made.task], dataset)], files[made.task])
     return [(done[name], task) for name, task in tasks.items()]
 
 # %% ../../nbs/benchmarks/runs.ipynb #5b518c6f
@@ -242,7 +242,7 @@ def benchmark(
     label = {"name": _label(job) if name is None else name}
     made = _run(job, source, _chosen(source, topics, tasks, seed), executor, resume)
     pairs = [(replace(prediction, details=label | dict(prediction.details)), task) for prediction, task in made]
-    records = [to_record(prediction, source) for prediction, _ in pairs]
+    records = [prediction_record(prediction, source) for prediction, _ in pairs]
     target = target or runs_folder("predictions") / f"{source.name}-{digest(records)}.jsonl"
     write_json_lines(records, target)
     rows = score_rows(pairs)

@@ -15,7 +15,7 @@ from ..base.errors import InputError
 from ..base.extras import require_extra
 from ..base.progress import progress
 from ..corpus.words import STOP_WORDS, stem, terms, words
-from .texts import Rows, Texts, blocks, count_matrix, products, tfidf_rows
+from .texts import SentenceRows, Texts, blocks, count_matrix, products, tfidf_rows
 from .walk import Matrix
 
 Sense = frozenset[str]
@@ -65,7 +65,7 @@ def link_strengths(concepts: Sequence[str], lexicon: Lexicon) -> Matrix:
     return links
 
 # %% ../../nbs/graph/concepts.ipynb #aaf0c065
-def concept_links(texts: Texts, lexicon: Lexicon = wordnet_senses) -> Rows:
+def concept_links(texts: Texts, lexicon: Lexicon = wordnet_senses) -> SentenceRows:
     """The summed strength of the links between two texts' concepts."""
     bags = [[word for word in words(text) if word not in STOP_WORDS] for text in texts.items]
     holds = count_matrix(bags).sign()

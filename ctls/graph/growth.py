@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..base.progress import progress
 from .parameters import FREE_SKEW, Parameters
-from .texts import Indices, Rows, blocks
+from .texts import Indices, SentenceRows, blocks
 from .units import KEYWORD_UNITS, Unit
 from .walk import Matrix
 
@@ -52,7 +52,7 @@ Keys = NDArray[np.int64]
 _NOBODY = np.iinfo(np.int64).max
 
 
-def _candidates(rows: Rows, nodes: Indices, window: Indices, threshold: float | None) -> Keys:
+def _candidates(rows: SentenceRows, nodes: Indices, window: Indices, threshold: float | None) -> Keys:
     """A row of keys for each of `nodes`, in which the best candidate of their `window` has the smallest."""
     similarities = np.abs(rows(nodes, window), dtype=np.float32)  # the bits of floats from +0 up sort as they do
     keys = similarities.view(np.int32) * np.int64(-(2**32))
@@ -74,7 +74,7 @@ def _merged(waiting: Keys, newcomers: Keys, length: int) -> Keys:
 
 # %% ../../nbs/graph/growth.ipynb #d389c1c9
 def _choices(
-    rows: Rows, arrivals: Indices, window: Indices, last: int, per_step: int, threshold: float | None
+    rows: SentenceRows, arrivals: Indices, window: Indices, last: int, per_step: int, threshold: float | None
 ) -> Iterator[tuple[Indices, Keys, Indices]]:
     """Batches of choices in `window` up to the timestep `last`: who chose, the key of the chosen node, and when."""
     order = np.argsort(arrivals[window], kind="stable")
@@ -92,7 +92,9 @@ def _choices(
             front[:] = _NOBODY
 
 # %% ../../nbs/graph/growth.ipynb #660db12d
-def _free_arrivals(rows: Rows, columns: Indices, delays: Indices, per_step: int, threshold: float | None) -> Indices:
+def _free_arrivals(
+    rows: SentenceRows, columns: Indices, delays: Indices, per_step: int, threshold: float | None
+) -> Indices:
     """Each unit's timestep, given how long after its column's start it arrives."""
     keys = _candidates(rows, np.arange(len(columns)), np.arange(len(columns)), threshold)
     waiting = np.empty((len(columns), 0), np.int64)
@@ -116,7 +118,7 @@ def _weights(similarities: NDArray[np.float32], across: NDArray[np.bool_], param
 
 
 def _sparse(
-    rows: Rows, columns: Indices, arrivals: Indices, per_step: int, parameters: Parameters, cut: Cut
+    rows: SentenceRows, columns: Indices, arrivals: Indices, per_step: int, parameters: Parameters, cut: Cut
 ) -> list[Matrix]:
     from scipy.sparse import csr_array
 
@@ -134,7 +136,7 @@ def _sparse(
     return [csr_array((values, (choosers, chosen)), shape) for values in (weights, last + 1 - steps)]
 
 
-def _complete(rows: Rows, columns: Indices, arrivals: Indices, parameters: Parameters) -> list[Matrix]:
+def _complete(rows: SentenceRows, columns: Indices, arrivals: Indices, parameters: Parameters) -> list[Matrix]:
     nodes = np.arange(len(columns))
     similarities = np.vstack([rows(block, slice(len(nodes))) for block in blocks(nodes, len(nodes))])
     chosen = nodes[:, None] != nodes
@@ -203,7 +205,7 @@ class Graph:
         return graph
 
 
-def grow(units: Sequence[Unit], rows: Rows, parameters: Parameters, cut: Cut = in_order) -> Graph:
+def grow(units: Sequence[Unit], rows: SentenceRows, parameters: Parameters, cut: Cut = in_order) -> Graph:
     """The timestamped graph of `units`, whose similarities are `rows`."""
     columns, positions = layout(units, parameters.segmentation)
     if not units:

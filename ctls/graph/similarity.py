@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from .concepts import concept_links
-from .texts import Among, Indices, Rows, Texts, products
+from .texts import Among, Indices, SentenceRows, Texts, products
 
 # %% ../../nbs/graph/similarity.ipynb #c9c84c45
-def cosine(texts: Texts) -> Rows:
+def cosine(texts: Texts) -> SentenceRows:
     """The cosine of TF-IDF vectors."""
     return products(texts.tfidf, texts.tfidf)
 
@@ -22,7 +22,7 @@ def cosine(texts: Texts) -> Rows:
 Counts = NDArray[np.float32]
 
 
-def _shared_terms(texts: Texts, divisor: Callable[[Counts, Counts, Counts], Counts]) -> Rows:
+def _shared_terms(texts: Texts, divisor: Callable[[Counts, Counts, Counts], Counts]) -> SentenceRows:
     holds = texts.counts.sign()
     sizes, shared_with = np.maximum(holds.sum(axis=1), 1), products(holds, holds)
 
@@ -34,22 +34,22 @@ def _shared_terms(texts: Texts, divisor: Callable[[Counts, Counts, Counts], Coun
     return compare_rows
 
 
-def jaccard(texts: Texts) -> Rows:
+def jaccard(texts: Texts) -> SentenceRows:
     """The terms in both texts, over the terms in either."""
     return _shared_terms(texts, lambda one, other, shared: one + other - shared)
 
 
-def overlap(texts: Texts) -> Rows:
+def overlap(texts: Texts) -> SentenceRows:
     """The terms in both texts, over the summed logarithms of their numbers of terms."""
     return _shared_terms(texts, lambda one, other, _: np.log(one) + np.log(other))
 
 # %% ../../nbs/graph/similarity.ipynb #866a407e
-def embedding(texts: Texts) -> Rows:
+def embedding(texts: Texts) -> SentenceRows:
     """The cosine of embeddings, or 0 where that is negative."""
     return lambda rows, among: np.maximum(texts.vectors[rows] @ texts.vectors[among].T, 0)
 
 
-def blend(texts: Texts) -> Rows:
+def blend(texts: Texts) -> SentenceRows:
     """The mean of `cosine` and `embedding`."""
     by_words, by_meaning = cosine(texts), embedding(texts)
     return lambda rows, among: (by_words(rows, among) + by_meaning(rows, among)) / 2
@@ -57,7 +57,7 @@ def blend(texts: Texts) -> Rows:
 # %% ../../nbs/graph/similarity.ipynb #bb4a8cbf
 Similarity = str | Callable[[str, str], float]
 
-SIMILARITIES: dict[str, Callable[[Texts], Rows]] = {
+SIMILARITIES: dict[str, Callable[[Texts], SentenceRows]] = {
     "cosine": cosine,
     "jaccard": jaccard,
     "overlap": overlap,
@@ -67,7 +67,7 @@ SIMILARITIES: dict[str, Callable[[Texts], Rows]] = {
 }
 
 
-def similarity_rows(texts: Texts, similarity: Similarity) -> Rows:
+def similarity_rows(texts: Texts, similarity: Similarity) -> SentenceRows:
     """The similarities of `texts`, which are finite and never negative."""
     if isinstance(similarity, str):
         return SIMILARITIES[similarity](texts)

@@ -24,7 +24,7 @@ from .quotable import quotable
 from .reranking import RERANKERS, select
 from .similarity import Similarity, similarity_rows
 from .subjects import by_subject
-from .texts import Among, Indices, Rows, Texts
+from .texts import Among, Indices, SentenceRows, Texts
 from .units import KEYWORD_UNITS, split_units
 from .walk import Scores, in_degree, random_walk
 from ..models.embedders import Embedder
@@ -73,7 +73,7 @@ class _Comparisons:
     def __init__(self, documents: Iterable[Document], kind: str, query: str, embedder: Embedder | None) -> None:
         self.units = split_units(documents, kind)
         self._contexts = Texts([unit.context for unit in self.units] + ([query] if query else []), embedder)
-        self._rows: dict[Similarity, Rows] = {}
+        self._rows: dict[Similarity, SentenceRows] = {}
         self._matrices: dict[Similarity, NDArray[np.float32]] = {}
 
     @cached_property

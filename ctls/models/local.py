@@ -20,7 +20,7 @@ from .backends import Prompt, Reply
 from .hub import pretrained
 
 if TYPE_CHECKING:
-    from ctls.models.decoding import Draft
+    from ctls.models.decoding import Continuation
 
 # %% ../../nbs/models/local.ipynb #623c0085
 def encode(prompt: Prompt, tokenizer: Any) -> list[int]:
@@ -110,7 +110,7 @@ class Local:
         return model.eval()
 
     @cached_property
-    def _decoder(self) -> Callable[[Sequence["Draft"]], Iterator["Draft"]]:
+    def _decoder(self) -> Callable[[Sequence["Continuation"]], Iterator["Continuation"]]:
         from ctls.models.decoding import decoder
 
         return decoder(self.model, self.tokenizer.pad_token_id or 0)
@@ -140,8 +140,8 @@ class Local:
                 seconds, last = now - last if len(draft.tokens) == 1 else (now - start) / len(batch), now
                 yield drafts[draft], self._reply(draft, drafts[draft], seconds)
 
-    def _draft(self, prompt: Prompt) -> "Draft":
-        from ctls.models.decoding import Draft
+    def _draft(self, prompt: Prompt) -> "Continuation":
+        from ctls.models.decoding import Continuation
 
         tokens = encode(prompt, self.tokenizer)
         start = encode(replace(prompt, text=prompt.text[: prompt.shared]), self.tokenizer)
@@ -154,9 +154,9 @@ class Local:
                 return True
             return bool(prompt.until and re.search(prompt.until, self._text(answer)))
 
-        return Draft(tokens, shared, is_complete, prompt.max_tokens)
+        return Continuation(tokens, shared, is_complete, prompt.max_tokens)
 
-    def _decode(self, drafts: list["Draft"]) -> Iterator["Draft"]:
+    def _decode(self, drafts: list["Continuation"]) -> Iterator["Continuation"]:
         try:
             yield from self._decoder(drafts)
         except (RuntimeError, IndexError, MemoryError) as error:
@@ -166,7 +166,7 @@ class Local:
     def _text(self, tokens: list[int]) -> str:
         return self.tokenizer.decode(tokens, skip_special_tokens=True)
 
-    def _reply(self, draft: "Draft", prompt: Prompt, seconds: float) -> Reply:
+    def _reply(self, draft: "Continuation", prompt: Prompt, seconds: float) -> Reply:
         yes = yes_probability(draft.first_logits, self.tokenizer) if prompt.yes_no else None
         text = self._text(draft.tokens).strip()
         return Reply(text, yes, not draft.complete, len(draft.prompt), len(draft.tokens), seconds)

@@ -22,7 +22,7 @@ from ..base.files import replacing
 from ..benchmarks.fingerprints import digest
 from ..benchmarks.runs import benchmark
 from ..benchmarks.systems import shown
-from ..report.latex import cell_text, save_table
+from ..report.latex import latex_cell, save_table
 from ..report.style import save_figure, use_style
 from .staleness import record_sources
 
@@ -102,7 +102,7 @@ class Study:
     def table(self, name: str, table: pd.DataFrame, digits: int = 3) -> pd.DataFrame:
         """Save `table` as LaTeX, and return it for display."""
         save_table(table, self.figures / name, digits)
-        texts = table.astype(object).apply(lambda cells: cells.map(lambda each: cell_text(each, cells.name, digits)))
+        texts = table.astype(object).apply(lambda cells: cells.map(lambda each: latex_cell(each, cells.name, digits)))
         return texts.where(table.notna(), "–")
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from ...base.errors import ContextError, UnreadableError
 from ...base.files import StrPath
 from ...base.progress import note
 from ...events.results import Request
-from .offers import Offer, in_order, listing, split_offers
+from .offers import Offer, by_date, listing, split_offers
 from .picks import Picks, plain_phrase, read_picks
 from ..prompting.filters import filter_note, past_filter
 from ..prompting.prompts import fill, load_templates, spare_tokens, subject
@@ -105,7 +105,7 @@ def _tournament(offers: Sequence[Offer], desk: Desk) -> list[Chosen]:
             return desk.choose(parts[0])
         heats = [desk.choose(part)[: desk.request.dates] for part in parts]
         winners = list(filter(None, chain(*zip_longest(*heats))))
-        offers = in_order(winner.offer for winner in winners)
+        offers = by_date(winner.offer for winner in winners)
     return winners
 
 

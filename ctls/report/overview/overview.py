@@ -11,7 +11,7 @@ from datetime import date
 
 from ...base.links import without_secrets
 from ...corpus.articles import Article
-from .names import leading_names, name_counts
+from .protagonists import leading_names, name_counts
 from .storylines import Storyline, find_storylines
 from ..wording import counted, safe_line, shortened, web_link
 from ...store.names import spread
