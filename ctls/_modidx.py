@@ -911,6 +911,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'ctls/methods/cascade/verdicts.py'),
                                                'ctls.methods.cascade.verdicts.Verdict.place': ( 'methods/cascade/verdicts.html#verdict.place',
                                                                                                 'ctls/methods/cascade/verdicts.py'),
+                                               'ctls.methods.cascade.verdicts._is_chronicled': ( 'methods/cascade/verdicts.html#_is_chronicled',
+                                                                                                 'ctls/methods/cascade/verdicts.py'),
                                                'ctls.methods.cascade.verdicts._is_news': ( 'methods/cascade/verdicts.html#_is_news',
                                                                                            'ctls/methods/cascade/verdicts.py'),
                                                'ctls.methods.cascade.verdicts.conviction': ( 'methods/cascade/verdicts.html#conviction',

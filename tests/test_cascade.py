@@ -251,3 +251,15 @@ def test_a_candidate_is_judged_by_the_sentence_that_is_shown(demo):
     result = cascade(demo.store, Request(TOPIC, LAWSUITS), judge=judge)
     assert len(result.entries) == 10
     assert {f"{entry.date}: {entry.sentences[0]}" for entry in result.entries} <= set(asked)
+
+
+def test_every_line_of_a_chronology_is_an_entry():
+    deeds = ["closed the bridge", "added ferries", "borrowed money", "tested the deck", "painted the towers"]
+    lines = [f"On {day} March 2020 the port {deed}." for day, deed in zip(range(2, 30, 6), deeds, strict=True)]
+    assert [entry.sentences[0] for entry in index_of("\n".join(lines)).timeline(dates="all").entries] == lines
+
+
+def test_a_terse_headline_gives_way_to_the_sentence():
+    text = "The ferry Marigold sank off Tarnwick with forty people aboard at about 9 a.m. Monday."
+    [entry] = Index([Article(id="a", published=TUESDAY, title="Ferry sinks", text=text)]).timeline().entries
+    assert entry.sentences == (text,)

@@ -16,6 +16,7 @@ from .weights import Signal, Weighting, weigh
 from ...models.reader import chance
 
 SAME_EVENT = 0.5
+_FEWEST_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Clustering:
 def cluster(ballot: Ballot, read: Shortlist, of_telling: Weighting, of_likeness: Weighting) -> Clustering:
     """The events of the shortlist."""
     merit, alike = weigh(of_telling, telling(ballot, read)), likeness(ballot, read.rows, read.rows)
+    merit -= ballot.records["length"][read.rows] < _FEWEST_WORDS  # "Ferry sinks" tells less than any whole sentence
     same = chance(weigh(of_likeness, alike))
     for one, other in np.argwhere(look_alikes(ballot, read.rows, read.rows, alike)):
         same[np.ix_(alike.same_article[one], alike.same_article[other])] = 0  # nor do their headlines tell one event

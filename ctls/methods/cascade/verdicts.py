@@ -52,6 +52,11 @@ def _is_news(reports: Any) -> Any:
     return reports >= _REPORTS
 
 # %% ../../../nbs/methods/cascade/verdicts.ipynb #de31ff43
+def _is_chronicled(event: Event) -> bool:
+    """Whether the sentence opens with its full date, as a chronology's line does."""
+    return bool(event.date_from and str(event.date.year) in event.date_from and event.text.startswith(event.date_from))
+
+
 def rank_verdicts(read: Shortlist, clusters: Clustering, worth: Signal) -> list[Verdict]:
     """The reader's verdict on each cluster, the worthiest first."""
     said = read.said
@@ -61,15 +66,10 @@ def rank_verdicts(read: Shortlist, clusters: Clustering, worth: Signal) -> list[
         adherence, reports = (
             chance((each[first] + each[members].mean()) / 2) for each in (said.on_request, said.on_day)
         )
-        return Verdict(
-            members,
-            read.events[first],
-            articles,
-            odds,
-            float(adherence),
-            float(reports),
-            float(chance(said.alone[first])),
-        )
+        event, alone = read.events[first], chance(said.alone[first])
+        if _is_chronicled(event):
+            reports = alone = 1
+        return Verdict(members, event, articles, odds, float(adherence), float(reports), float(alone))
 
     return [
         verdict(clusters.members[number], float(worth[number])) for number in np.argsort(-worth.round(5), kind="stable")
